@@ -1,0 +1,32 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.installed
+
+.PHONY: lab test book bench
+
+lab: $(READY)
+	$(BIN)/fdalab start notebooks
+
+# The workers already fill the cores, so each gets one thread of linear algebra.
+test: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --dist loadscope \
+		--nbval --nbval-current-env --nbval-cell-timeout 120 tests fdalab notebooks
+
+book: $(READY)
+	$(BIN)/jupyter-book build . --config book/_config.yml --toc book/_toc.yml \
+		--path-output book --all -W --keep-going
+
+bench: $(READY)
+	$(BIN)/python -m pip install -q -c requirements.lock -r tests/benchmarks/requirements.txt
+	for script in tests/benchmarks/bench_*.py; do $(BIN)/python $$script || exit 1; done
+
+$(READY): requirements.lock pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(None if sys.version_info >= (3, 11) else \
+		"fdalab needs Python 3.11 or later. Name one, as in: make lab PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install -q -r requirements.lock
+	$(BIN)/python -m pip install -q --no-deps -e .
+	touch $@

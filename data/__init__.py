@@ -1,0 +1,1 @@
+"""The CSV files, installed as `fdalab.data`."""

@@ -1,0 +1,18 @@
+name: fdalab
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python>=3.11,<3.14
+  - numpy>=2.0
+  - scipy>=1.13
+  - pandas>=2.2.2
+  - matplotlib-base>=3.9
+  - statsmodels>=0.14.2
+  - formulaic>=1.1
+  - pooch>=1.8
+  - jupyterlab>=4.2
+  - ipywidgets>=8.1
+  - pip
+  - pip:
+      - -e .

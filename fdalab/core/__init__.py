@@ -1,0 +1,1 @@
+"""What every method shares: bases, penalised least squares, input checks and results."""

@@ -1,0 +1,288 @@
+"""Bases of functions on an interval, with exact inner products and roughness penalties."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from fdalab.core.checks import Array, as_count, as_dates, as_times, as_vector, holds_dates
+
+MAX_BASIS_SIZE = 2000
+
+
+@dataclass(frozen=True, init=False, repr=False)
+class Basis(ABC):
+    """A finite set of functions on a domain. `basis(t)` evaluates them, a function a column.
+
+    The domain may be given as dates. Time is then counted in days.
+    """
+
+    domain: tuple[float, float]
+    n_basis: int
+    dated: bool
+
+    def __call__(self, t: Any, derivative: int = 0) -> Array:
+        """Return the functions, or a derivative of them, at `t`: shape (len(t), n_basis)."""
+        return self._evaluate(self.locate(t), as_count(derivative, "derivative", least=0))
+
+    def locate(self, t: Any, name: str = "t") -> Array:
+        """Return `t` as numbers within the domain, or refuse it."""
+        if holds_dates(t) and not self.dated:
+            raise ValueError(
+                f"{name} holds dates, but the basis's domain is in numbers. Give the domain as "
+                "dates too, as in domain=(t.min(), t.max())."
+            )
+        times, (start, end) = as_times(t, name), self.domain
+        slack = 1e-7 * (end - start)  # enough for the rounding of single precision
+        if times.size and (times.min() < start - slack or times.max() > end + slack):
+            raise ValueError(
+                f"{name} runs over {self._span(times.min(), times.max())}, outside the basis's "
+                f"domain {self._span(start, end)}. Widen the domain or drop those points."
+            )
+        return np.clip(times, start, end)
+
+    def inner_products(
+        self, other: "Basis | None" = None, derivatives: tuple[int, int] = (0, 0)
+    ) -> Array:
+        """Return the integrals of each function here times each function of `other`.
+
+        Entry (j, k) is ∫ Dᵃφⱼ(t) Dᵇψₖ(t) dt, where (a, b) = `derivatives`. Without `other`
+        this is the basis's own Gram matrix. The integrals are exact to rounding.
+        """
+        return _inner_products(self, self if other is None else other, *derivatives).copy()
+
+    def penalty(self, derivative: int = 2) -> Array:
+        """Return the matrix R for which c'Rc is the integral of the squared derivative."""
+        return self.inner_products(derivatives=(derivative, derivative))
+
+    def penalty_root(self, derivative: int = 2) -> Array:
+        """Return a matrix E of full row rank with E'E = `penalty(derivative)`."""
+        return _penalty_root(self, as_count(derivative, "derivative", least=0)).copy()
+
+    def as_axis(self, times: Array) -> Any:
+        """Return positions in the form the domain was given in: numbers or dates."""
+        return as_dates(times) if self.dated else times
+
+    @abstractmethod
+    def constant(self) -> Array:
+        """Return the coefficients of the function that is 1 everywhere."""
+
+    @abstractmethod
+    def _evaluate(self, t: Array, derivative: int) -> Array: ...
+
+    @abstractmethod
+    def _pieces(self) -> tuple[Array, int]:
+        """Return breaks, and how many Gauss nodes between them integrate any square exactly."""
+
+    @abstractmethod
+    def _unpenalised(self, derivative: int) -> int:
+        """Return the dimension of the set of functions whose given derivative vanishes."""
+
+    def _set(self, **fields: Any) -> None:
+        vars(self).update(fields)
+
+    def _span(self, start: float, end: float) -> str:
+        if self.dated:
+            return "({}, {})".format(*as_dates(np.array([start, end])).astype(str))
+        return f"({start:.10g}, {end:.10g})"
+
+
+@dataclass(frozen=True, init=False, repr=False)
+class Fourier(Basis):
+    """A constant, then a sine and a cosine for each harmonic: for periodic curves.
+
+    Parameters
+    ----------
+    domain : (start, end)
+    n_basis : int
+        An odd number of functions.
+    period : float, optional
+        By default the domain's length, which makes the functions orthonormal.
+
+    Examples
+    --------
+    >>> basis = Fourier(domain=(0, 12), n_basis=3)
+    >>> bool(np.allclose(basis.inner_products(), np.eye(3)))
+    True
+    """
+
+    period: float
+
+    def __init__(self, domain: Any, n_basis: int, period: float | None = None) -> None:
+        start, end = _as_domain(domain)
+        n_basis = as_count(n_basis, "n_basis", most=MAX_BASIS_SIZE)
+        if n_basis % 2 == 0:
+            raise ValueError(
+                f"n_basis must be odd, so that each sine has its cosine: use {n_basis + 1}."
+            )
+        period = end - start if period is None else as_vector(period, "period").item()
+        if period <= 0:
+            raise ValueError(f"period must be positive, not {period:g}.")
+        self._set(domain=(start, end), n_basis=n_basis, dated=holds_dates(domain), period=period)
+
+    def constant(self) -> Array:
+        return np.sqrt(self.period) * np.eye(1, self.n_basis)[0]
+
+    def _evaluate(self, t: Array, derivative: int) -> Array:
+        frequencies = 2 * np.pi / self.period * np.arange(1, self.n_basis // 2 + 1)
+        # Each derivative multiplies by the frequency and advances the phase a quarter turn.
+        phases = np.outer(t - self.domain[0], frequencies) + derivative * np.pi / 2
+        amplitudes = np.sqrt(2 / self.period) * frequencies**derivative
+        values = np.empty((len(t), self.n_basis))
+        values[:, 0] = 0 if derivative else 1 / np.sqrt(self.period)
+        values[:, 1::2] = amplitudes * np.sin(phases)
+        values[:, 2::2] = amplitudes * np.cos(phases)
+        return values
+
+    def _pieces(self) -> tuple[Array, int]:
+        cycles = self.n_basis // 2 * (self.domain[1] - self.domain[0]) / self.period
+        return np.linspace(*self.domain, int(cycles) + 2), 18
+
+    def _unpenalised(self, derivative: int) -> int:
+        return min(derivative, 1)
+
+    def __repr__(self) -> str:
+        domain = self._span(*self.domain)
+        return f"Fourier(domain={domain}, n_basis={self.n_basis}, period={self.period:.10g})"
+
+
+@dataclass(frozen=True, init=False, repr=False)
+class BSpline(Basis):
+    """Piecewise polynomials that join smoothly at the breaks: for curves in general.
+
+    Parameters
+    ----------
+    domain : (start, end)
+    n_basis : int
+        The number of functions, on equally spaced breaks.
+    order : int
+        The degree plus one; 4 is cubic.
+    breaks : increasing sequence, optional
+        In place of `domain` and `n_basis`, ends included. It gives
+        len(breaks) + order - 2 functions.
+
+    Examples
+    --------
+    >>> BSpline(breaks=[0, 1, 3, 7]).n_basis
+    6
+    """
+
+    order: int
+    breaks: tuple[float, ...]
+
+    def __init__(
+        self, domain: Any = None, n_basis: int | None = None, order: int = 4, *, breaks: Any = None
+    ) -> None:
+        order = as_count(order, "order", most=20)
+        if breaks is not None:
+            points = _as_breaks(breaks)
+        elif domain is None or n_basis is None:
+            raise ValueError("BSpline needs either domain and n_basis, or breaks.")
+        else:
+            size = as_count(n_basis, "n_basis", least=order, most=MAX_BASIS_SIZE)
+            points = np.linspace(*_as_domain(domain), size - order + 2)
+        ends, size = (float(points[0]), float(points[-1])), len(points) + order - 2
+        if domain is not None and _as_domain(domain) != ends:
+            raise ValueError("breaks must start and end at the ends of domain. Add them.")
+        if n_basis is not None and n_basis != size:
+            raise ValueError(f"These breaks give n_basis={size}, not {n_basis}. Leave it out.")
+        dated = holds_dates(domain if breaks is None else breaks)
+        self._set(domain=ends, n_basis=size, dated=dated, order=order)
+        self._set(breaks=tuple(points.tolist()))
+
+    def constant(self) -> Array:
+        return np.ones(self.n_basis)
+
+    def _evaluate(self, t: Array, derivative: int) -> Array:
+        knots = np.pad(self.breaks, self.order - 1, mode="edge")
+        return bspline_matrix(t, knots, self.order, derivative)
+
+    def _pieces(self) -> tuple[Array, int]:
+        return np.array(self.breaks), self.order
+
+    def _unpenalised(self, derivative: int) -> int:
+        return derivative if derivative < self.order else self.n_basis
+
+    def __repr__(self) -> str:
+        domain = self._span(*self.domain)
+        return f"BSpline(domain={domain}, n_basis={self.n_basis}, order={self.order})"
+
+
+class Indicator(BSpline):
+    """Functions that are 1 from one break to the next and 0 elsewhere: splines of order 1.
+
+    Examples
+    --------
+    >>> Indicator(breaks=[0, 0.5, 1])([0.2, 0.5, 1])
+    array([[1., 0.],
+           [0., 1.],
+           [0., 1.]])
+    """
+
+    def __init__(self, breaks: Any) -> None:
+        super().__init__(order=1, breaks=breaks)
+
+    def __repr__(self) -> str:
+        return f"Indicator({self.n_basis} intervals on {self._span(*self.domain)})"
+
+
+def bspline_matrix(t: Array, knots: Array, order: int, derivative: int = 0) -> Array:
+    """Return the B-splines on a full knot sequence, or a derivative, a function a column."""
+    from scipy import interpolate
+
+    identity = np.eye(len(knots) - order)
+    return interpolate.BSpline(knots, identity, order - 1)(t, nu=derivative)
+
+
+def check_basis(basis: Any) -> None:
+    """Refuse anything that is not a basis."""
+    if not isinstance(basis, Basis):
+        raise ValueError(
+            f"basis must be a Fourier, BSpline or Indicator basis, not {type(basis).__name__}."
+        )
+
+
+def _as_domain(domain: Any) -> tuple[float, float]:
+    ends = as_times(domain, "domain")
+    if len(ends) != 2 or ends[0] >= ends[1]:
+        raise ValueError(f"domain must be (start, end) with start < end, not {domain!r}.")
+    return float(ends[0]), float(ends[1])
+
+
+def _as_breaks(breaks: Any) -> Array:
+    points = as_times(breaks, "breaks")
+    as_count(len(points), "The number of breaks", least=2, most=MAX_BASIS_SIZE)
+    if (np.diff(points) <= 0).any():
+        raise ValueError("breaks must increase, with no repeats. Pass numpy.unique(breaks).")
+    return points
+
+
+def _quadrature(first: Basis, second: Basis) -> tuple[Array, Array]:
+    """Return Gauss-Legendre nodes and weights for products of functions of two bases."""
+    (breaks, count), (other_breaks, other_count) = first._pieces(), second._pieces()
+    breaks = np.union1d(breaks, other_breaks)
+    nodes, weights = np.polynomial.legendre.leggauss(max(count, other_count))
+    half_widths = np.diff(breaks)[:, None] / 2
+    return (breaks[:-1, None] + half_widths * (nodes + 1)).ravel(), (half_widths * weights).ravel()
+
+
+@lru_cache(maxsize=16)
+def _inner_products(first: Basis, second: Basis, left: int, right: int) -> Array:
+    check_basis(second)
+    length = first.domain[1] - first.domain[0]
+    if not np.allclose(first.domain, second.domain, rtol=0, atol=1e-9 * length):
+        raise ValueError(f"{first} and {second} have different domains. Give them the same one.")
+    nodes, weights = _quadrature(first, second)
+    return (first(nodes, left).T * weights) @ second(nodes, right)
+
+
+@lru_cache(maxsize=16)
+def _penalty_root(basis: Basis, derivative: int) -> Array:
+    # Working from the derivative's values, never from their squares, keeps twice the digits.
+    nodes, weights = _quadrature(basis, basis)
+    triangle = np.linalg.qr(np.sqrt(weights)[:, None] * basis(nodes, derivative), mode="r")
+    _, sizes, directions = np.linalg.svd(triangle)
+    rank = basis.n_basis - basis._unpenalised(derivative)
+    return sizes[:rank, None] * directions[:rank]

@@ -1,0 +1,183 @@
+"""Turn what users pass into clean arrays, or say what is wrong with it."""
+
+import datetime
+import numbers
+import re
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+Array = NDArray[np.float64]
+Indices = NDArray[np.intp]
+
+_DATE_KINDS = ("datetime64", "datetime", "date")
+_EPOCH = pd.Timestamp("1970-01-01", tz="UTC")
+
+
+def as_numbers(values: Any, name: str, *, missing_ok: bool = False) -> Array:
+    """Return `values` as floats. The result may share memory with them: never write to it."""
+    if isinstance(values, pd.DataFrame):
+        check_separator(values, name)
+        for position, dtype in enumerate(values.dtypes):
+            if dtype.kind not in "biuf":
+                column = f"{name} (column {values.columns[position]!r})"
+                as_numbers(values.iloc[:, position], column, missing_ok=True)
+    if isinstance(values, np.ma.MaskedArray):
+        values = np.ma.filled(values.astype(float), np.nan)
+    try:
+        raw = np.asarray(values)
+    except ValueError:
+        raise ValueError(
+            f"{name} has rows of different lengths. Pad the short ones with NaN."
+        ) from None
+    if raw.dtype.kind in "OUS":
+        raw = _objects_as_numbers(raw.astype(object), name)
+    if raw.dtype.kind not in "biuf":
+        raise ValueError(f"{name} must hold real numbers, not {raw.dtype} values.")
+    array = raw.astype(float, copy=False)
+    if not np.isfinite(array).all():
+        if count := np.isinf(array).sum():
+            raise ValueError(
+                f"{name} has {count} infinite value(s), perhaps from log(0) or a division by "
+                "zero. Correct or remove them."
+            )
+        if not missing_ok:
+            raise ValueError(
+                f"{name} has {np.isnan(array).sum()} missing value(s). Drop or fill them first."
+            )
+    return array
+
+
+def _objects_as_numbers(raw: NDArray[Any], name: str) -> Array:
+    if texts := [item for item in raw.flat if isinstance(item, str)]:
+        raise ValueError(f"{name} holds text, not numbers{text_diagnosis(texts)}")
+    try:
+        return np.where(pd.isna(raw), np.nan, raw).astype(float)
+    except (TypeError, ValueError):
+        found = type(raw.flat[0]).__name__
+        raise ValueError(f"{name} must hold real numbers, but holds a {found}.") from None
+
+
+def text_diagnosis(texts: Collection[str]) -> str:
+    """Finish an error about numbers that arrived as text, with its likely cause and cure."""
+    strings = pd.Series(list(texts), dtype=object)
+    unreadable = strings[pd.to_numeric(strings, errors="coerce").isna()]
+    if unreadable.empty:
+        return f", such as {strings.iloc[0]!r}. Convert it with pandas.to_numeric."
+    example = f", such as {unreadable.iloc[0]!r}."
+    if re.fullmatch(r"\s*[-+]?[\d. ]*,[\d.,]+([eE][-+]?\d+)?\s*", unreadable.iloc[0]):
+        return (
+            f"{example} If that is a decimal comma, read the file with decimal=','; if it "
+            "separates thousands, with thousands=','."
+        )
+    if len(unreadable) < len(strings):
+        return (
+            f"{example} Skip a row of units with skiprows=, or name the marks for missing "
+            "values with na_values=, when you read the file."
+        )
+    return (
+        f"{example} Move labels to the index with set_index, or convert dates with "
+        "pandas.to_datetime."
+    )
+
+
+def check_separator(frame: pd.DataFrame, name: str) -> None:
+    """Refuse the frame that comes of reading a file with the wrong separator."""
+    header = str(frame.columns[0]) if frame.shape[1] == 1 else ""
+    if found := re.search(r"[;\t|,]", header):
+        raise ValueError(
+            f"{name} has the single column {header[:40]!r}, so the file was read with the wrong "
+            f"separator. Read it again with sep={found.group()!r}."
+        )
+
+
+def holds_dates(values: Any) -> bool:
+    """Say whether `values` is a date or a collection of dates."""
+    if isinstance(values, datetime.date | np.datetime64):
+        return True
+    return np.ndim(values) == 1 and pd.api.types.infer_dtype(values) in _DATE_KINDS
+
+
+def as_times(values: Any, name: str, *, missing_ok: bool = False) -> Array:
+    """Return a vector of positions on an axis. Dates become days since 1970."""
+    if holds_dates(values):
+        dates = pd.to_datetime(values if np.ndim(values) else [values], utc=True)
+        values = (dates - _EPOCH) / pd.Timedelta(days=1)
+    return as_vector(values, name, missing_ok=missing_ok)
+
+
+def as_dates(days: Array) -> pd.DatetimeIndex:
+    """Undo `as_times`."""
+    return pd.to_datetime(days, unit="D").round("ms")
+
+
+def as_vector(values: Any, name: str, *, missing_ok: bool = False) -> Array:
+    """Return a one-dimensional array of floats; a single column counts as one."""
+    array = np.atleast_1d(as_numbers(values, name, missing_ok=missing_ok))
+    if array.ndim == 2 and array.shape[1] == 1:
+        return array[:, 0]
+    if array.ndim != 1:
+        raise ValueError(f"{name} must be one-dimensional, but has shape {array.shape}.")
+    return array
+
+
+def as_count(value: Any, name: str, *, least: int = 1, most: int | None = None) -> int:
+    """Return a whole number within its limits."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Real) or float(value) % 1 != 0:
+        raise ValueError(f"{name} must be a whole number, not {value!r}.")
+    count = int(float(value))
+    if count < least:
+        raise ValueError(f"{name} must be at least {least}, not {count}.")
+    if most is not None and count > most:
+        raise ValueError(f"{name} can be at most {most:,}, not {count:,}.")
+    return count
+
+
+def as_lam(value: Any, rule: str) -> float | None:
+    """Return a smoothing parameter, or None if `value` asks for it to be chosen by `rule`."""
+    if isinstance(value, str) and value.lower() == rule:
+        return None
+    if not isinstance(value, numbers.Real) or not 0 <= float(value) < np.inf:
+        raise ValueError(f"lam must be {rule!r} or a finite number, zero or more, not {value!r}.")
+    return float(value)
+
+
+def check_choice(value: Any, name: str, options: Collection[str]) -> None:
+    """Refuse a value that is not among the options, and list them."""
+    if not isinstance(value, str) or value not in options:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, options))}, not {value!r}.")
+
+
+def check_level(level: float) -> None:
+    """Refuse a confidence level that is not a probability."""
+    if not isinstance(level, numbers.Real) or not 0 < level < 1:
+        raise ValueError(f"level must lie between 0 and 1, as in 0.95, not {level!r}.")
+
+
+def column(frame: pd.DataFrame, name: Any, frame_name: str = "data") -> pd.Series:
+    """Return one column of a frame; if it is not there, suggest the nearest."""
+    if name not in frame.columns:
+        check_separator(frame, frame_name)
+        raise ValueError(f"{frame_name} has no column {name!r}. {suggestion(name, frame.columns)}")
+    if isinstance(frame[name], pd.DataFrame):
+        raise ValueError(f"{frame_name} has several columns named {name!r}. Rename all but one.")
+    return frame[name]
+
+
+def suggestion(name: Any, known: Collection[Any]) -> str:
+    """Return a sentence that offers the known name nearest to `name`, or else lists some."""
+    from difflib import get_close_matches
+
+    by_lower_case = {str(each).lower(): each for each in known}
+    if nearest := get_close_matches(str(name).lower(), by_lower_case, n=1):
+        return f"Did you mean {by_lower_case[nearest[0]]!r}?"
+    listed = ", ".join(map(repr, list(known)[:12]))
+    return f"Choose from {listed}{', ...' if len(known) > 12 else '.'}"
+
+
+def labels_of(values: Any) -> pd.Index | None:
+    """Return the row labels of a pandas object, or None for anything else."""
+    return values.index if isinstance(values, pd.Series | pd.DataFrame) else None

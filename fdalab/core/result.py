@@ -1,0 +1,98 @@
+"""The result type that every fit shares, and its summary."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from html import escape
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fdalab.core.checks import Array
+
+
+def _show(value: Any) -> str:
+    if not isinstance(value, float):
+        return str(value)
+    return f"{value:.0f}" if 1e4 <= abs(value) < 1e7 else f"{value:.4g}"
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Summary:
+    """A fit's report: plain text in a terminal, and tables in a notebook."""
+
+    title: str
+    facts: dict[str, Any]
+    tables: dict[str, pd.DataFrame] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+
+    def __repr__(self) -> str:
+        width = max(map(len, self.facts), default=0)
+        lines = [self.title, *(f"  {k:<{width}}  {_show(v)}" for k, v in self.facts.items())]
+        for heading, table in self.tables.items():
+            lines += ["", heading, table.map(_show).to_string()]
+        return "\n".join([*lines, *self.notes])
+
+    def _repr_html_(self) -> str:
+        rows = "".join(
+            f'<tr><th style="text-align:left">{escape(name)}</th>'
+            f'<td style="text-align:left">{escape(_show(value))}</td></tr>'
+            for name, value in self.facts.items()
+        )
+        parts = [f"<p><b>{escape(self.title)}</b></p>", f'<table class="dataframe">{rows}</table>']
+        for heading, table in self.tables.items():
+            parts += [f"<p><b>{escape(heading)}</b></p>", table.map(_show).to_html(border=0)]
+        parts += [f"<p>{escape(note)}</p>" for note in self.notes]
+        # The two classes stop MathJax from reading a "$" in a user's label as mathematics.
+        return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Frozen:
+    """A record whose fields, arrays included, cannot be changed."""
+
+    def __post_init__(self) -> None:
+        for value in vars(self).values():
+            if isinstance(value, np.ndarray):
+                value.flags.writeable = False
+
+
+class Fit(Frozen, ABC):
+    """What every fit offers. Results carry pandas labels if the data did."""
+
+    @property
+    @abstractmethod
+    def fitted(self) -> Any:
+        """The model's values at the data."""
+
+    @property
+    @abstractmethod
+    def residuals(self) -> Any:
+        """The data minus `fitted`."""
+
+    @abstractmethod
+    def predict(self, new: Any) -> Any:
+        """Return the model's values at new data."""
+
+    @abstractmethod
+    def summary(self) -> Summary:
+        """Return a report on the fit."""
+
+    @abstractmethod
+    def plot(self, ax: Any = None) -> Any:
+        """Draw the fit on the matplotlib axes `ax`, or on new ones, and return them."""
+
+    def __repr__(self) -> str:
+        return repr(self.summary())
+
+    def _repr_html_(self) -> str:
+        return self.summary()._repr_html_()
+
+
+def labelled(values: Array, index: pd.Index | None, columns: Any = None) -> Any:
+    """Return `values` as a pandas object if there are row labels, and as they are if not."""
+    if index is None:
+        return values
+    if values.ndim == 1:
+        return pd.Series(values, index=index, copy=True)
+    return pd.DataFrame(values, index=index, columns=columns, copy=True)

@@ -1,0 +1,58 @@
+"""The numbers that the source works print, and ours beside them."""
+
+from importlib.resources import files
+from typing import Any
+
+import pandas as pd
+
+from fdalab.core.checks import suggestion
+
+
+def _read(name: str) -> pd.DataFrame:
+    with files("fdalab.data").joinpath("published", f"{name}.csv").open("rb") as file:
+        return pd.read_csv(file, dtype=str, keep_default_na=False)
+
+
+def items() -> pd.DataFrame:
+    """Return every numbered table and figure of the sources, with how we reproduce it."""
+    return _read("items").set_index("item")
+
+
+def _as_printed(item: str) -> pd.DataFrame:
+    numbers = _read("numbers")
+    cells = numbers[numbers["item"] == item]
+    if cells.empty:
+        known = numbers["item"].unique()
+        raise ValueError(f"No printed numbers are stored for {item!r}. {suggestion(item, known)}")
+    table = cells.pivot(index="row", columns="column", values="printed")
+    table = table.reindex(index=cells["row"].unique(), columns=cells["column"].unique())
+    return table.rename_axis(index=None, columns=None)
+
+
+def published(item: str) -> pd.DataFrame:
+    """Return the numbers that a source prints for an item, such as "rodriguez-table-4.5"."""
+    return _as_printed(item).astype(float)
+
+
+def compare(item: str, ours: Any) -> pd.DataFrame:
+    """Return an item's printed numbers with ours beside them, to the same number of digits.
+
+    `ours` maps some of the item's column names to values, in the order of its rows.
+    """
+    printed, columns = _as_printed(item), {}
+    for name, values in dict(ours).items():
+        columns[name, "printed"] = printed[name].fillna("")
+        columns[name, "ours"] = [
+            _written_like(text, value)
+            for text, value in zip(columns[name, "printed"], values, strict=True)
+        ]
+    return pd.DataFrame(columns)
+
+
+def _written_like(printed: str, value: float) -> str:
+    if pd.isna(value):
+        return ""
+    if not printed:
+        return f"{value:.4g}"
+    digits, exponent, _ = printed.partition("e")
+    return f"{value:.{len(digits.partition('.')[2])}{exponent or 'f'}}"

@@ -1,0 +1,1 @@
+"""Functional data: curves, smoothing, principal components and regression on curves."""

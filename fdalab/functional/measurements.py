@@ -1,0 +1,211 @@
+"""Raw measurements of curves, from an array or from a wide or long DataFrame."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fdalab.core.bases import Basis
+from fdalab.core.checks import (
+    Array,
+    Indices,
+    as_numbers,
+    as_vector,
+    column,
+    holds_dates,
+    labels_of,
+)
+from fdalab.core.result import Frozen, labelled
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CurveData:
+    """Curves as they were measured, ready for `smooth(data.t, data.values, basis)`.
+
+    Attributes
+    ----------
+    t : array
+        The points at which every curve was measured.
+    values : DataFrame
+        A row for each curve, a column for each point.
+    info : DataFrame
+        A row for each curve, with whatever else is known about it.
+    """
+
+    t: Array
+    values: pd.DataFrame
+    info: pd.DataFrame
+
+    def __repr__(self) -> str:
+        return (
+            f"{len(self.values)} curves (.values) at {len(self.t)} points (.t) from "
+            f"{self.t[0]:g} to {self.t[-1]:g}, with {', '.join(self.info.columns)} (.info)"
+        )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Wide(Frozen):
+    """Measurements on one grid, a curve a row, with NaN where a value is missing."""
+
+    t: Array
+    values: Array
+    labels: pd.Index | None
+    columns: pd.Index | None
+
+    @property
+    def n_curves(self) -> int:
+        return len(self.values)
+
+    def groups(self) -> Iterator[tuple[Indices, Array, Array]]:
+        """Yield the rows, times and values of each set of curves measured at the same times."""
+        missing = np.isnan(self.values)
+        if not missing.any():
+            yield np.arange(self.n_curves), self.t, self.values
+            return
+        for rows in _rows_alike([gaps.tobytes() for gaps in missing]):
+            seen = ~missing[rows[0]]
+            yield rows, self.t[seen], self.values[np.ix_(rows, seen)]
+
+    def evaluate(self, coefficients: Array, basis: Basis) -> Array:
+        return coefficients @ basis(self.t).T
+
+    def like_input(self, values: Array) -> Any:
+        return labelled(values, self.labels, self.columns)
+
+    def in_grid_order(self, new: Any) -> Any:
+        """Return further measurements on this grid, with their columns matched by name."""
+        if not isinstance(new, pd.DataFrame) or self.columns is None:
+            return new
+        ours, theirs = self.columns.astype(str), new.columns.astype(str)
+        if ours.equals(theirs) or len(ours) != len(theirs):
+            return new
+        if not theirs.is_unique or not ours.isin(theirs).all():
+            raise ValueError(
+                f"The new curves have columns {theirs[:3].tolist()}..., but the fit was made on "
+                f"{ours[:3].tolist()}.... Smooth them on their own grid with "
+                "curves.smooth_new(values, t), or match by position with .to_numpy()."
+            )
+        return new.iloc[:, theirs.get_indexer(ours)]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Long(Frozen):
+    """Measurements one a row, each with its time and the number of its curve."""
+
+    t: Array
+    values: Array
+    labels: pd.Index
+    curve: Indices
+    index: pd.Index
+
+    @property
+    def n_curves(self) -> int:
+        return len(self.labels)
+
+    def groups(self) -> Iterator[tuple[Indices, Array, Array]]:
+        """Yield the rows, times and values of each set of curves measured at the same times."""
+        order = np.lexsort((self.t, self.curve))
+        order = order[~np.isnan(self.values[order])]
+        members = np.split(order, np.searchsorted(self.curve[order], range(1, self.n_curves)))
+        for rows in _rows_alike([self.t[each].tobytes() for each in members]):
+            positions = np.array([members[row] for row in rows])
+            yield rows, self.t[positions[0]], self.values[positions]
+
+    def evaluate(self, coefficients: Array, basis: Basis) -> Array:
+        return np.einsum("ik,ik->i", coefficients[self.curve], basis(self.t))
+
+    def like_input(self, values: Array) -> Any:
+        return labelled(values, self.index)
+
+
+def _rows_alike(keys: list[bytes]) -> list[Indices]:
+    rows: dict[bytes, list[int]] = {}
+    for row, key in enumerate(keys):
+        rows.setdefault(key, []).append(row)
+    return [np.array(each) for each in rows.values()]
+
+
+def read_long(data: Any, t: Any, values: Any, curve: Any, basis: Basis) -> Long:
+    """Return the measurements in three named columns of `data`."""
+    if not isinstance(data, pd.DataFrame) or curve is None or np.ndim(t) or np.ndim(values):
+        raise ValueError(
+            "For a long table give a DataFrame and three of its column names, as in "
+            "smooth('day', 'temperature', basis, data=table, curve='station')."
+        )
+    if data.empty:
+        raise ValueError("data has no rows.")
+    codes, labels = pd.factorize(column(data, curve), sort=True)
+    if (codes < 0).any():
+        raise ValueError(f"Column {curve!r} has missing values. Fill them or drop those rows.")
+    times = basis.locate(column(data, t), f"Column {t!r}")
+    measured = as_vector(column(data, values), f"Column {values!r}", missing_ok=True)
+    return Long(times, measured.copy(), pd.Index(labels, name=curve), codes, data.index)
+
+
+def read_wide(t: Any, values: Any, basis: Basis) -> Wide:
+    """Return the measurements in `values`, a curve a row. Without `t`, its header gives it."""
+    if isinstance(values, str):
+        raise ValueError(f"values is the name {values!r}, so pass the table as data= too.")
+    frame = values if isinstance(values, pd.DataFrame) else None
+    table = np.array(as_numbers(values, "values", missing_ok=True), ndmin=2, order="C")
+    if table.ndim != 2 or not table.size:
+        raise ValueError(f"values has shape {table.shape}, but needs (n_curves, len(t)).")
+    if t is None and not isinstance(values, pd.DataFrame | pd.Series):
+        raise ValueError("t can be None only if values is a DataFrame whose header gives it.")
+    if t is None:
+        t = values.index if frame is None else frame.columns
+    if isinstance(t, pd.Index) and t.inferred_type == "string":
+        t = _header_as_numbers(t)
+    times = basis.locate(t)
+
+    down_the_rows = frame is not None and _holds(frame.index, times, basis)
+    if table.shape[1] != len(times) or (down_the_rows and not _holds(values.columns, times, basis)):
+        raise ValueError(
+            f"values has shape {table.shape}, but needs a curve a row and a column for each of "
+            f"the {len(times)} points of t."
+            + (" Its curves seem to be in columns: pass values.T." * (len(table) == len(times)))
+        )
+    if frame is None:
+        check_same_index(t, values)
+        return Wide(times, table, None, None)
+    if _holds(frame.columns, times, basis) and not np.array_equal(
+        basis.locate(frame.columns), times
+    ):
+        raise ValueError("t and the header of values are in different orders. Pass t=None.")
+    return Wide(times, table, frame.index, frame.columns)
+
+
+def check_same_index(t: Any, values: Any) -> None:
+    """Refuse to pair two Series by position when their indexes disagree."""
+    first, second = labels_of(t), labels_of(values)
+    if first is not None and second is not None and not first.equals(second):
+        raise ValueError(
+            "t and the measurements have different indexes. Give them the same one, or pair "
+            "them by position with .to_numpy()."
+        )
+
+
+def _header_as_numbers(header: pd.Index) -> Any:
+    # A file's header is always read as text, so here alone text may stand for numbers.
+    times = pd.to_numeric(header, errors="coerce")
+    if times.hasnans:
+        raise ValueError(
+            f"The header of values should give t, but holds {header[times.isna()][0]!r}. Pass t "
+            "itself; or move labels to the index with set_index, convert dates with "
+            "pandas.to_datetime, or pass values.T if the curves are in columns."
+        )
+    return times
+
+
+def _holds(labels: pd.Index, times: Array, basis: Basis) -> bool:
+    """Say whether `labels` are the points `times` in some order, and not just row numbers."""
+    if len(labels) != len(times) or labels.equals(pd.RangeIndex(len(labels))):
+        return False
+    if not (labels.dtype.kind in "iuf" or holds_dates(labels)):
+        return False
+    try:
+        return np.array_equal(np.sort(basis.locate(labels)), np.sort(times))
+    except ValueError:
+        return False

@@ -1,0 +1,218 @@
+"""Predicting a number from a curve: y = α + ∫ x(t) β(t) dt + noise."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from fdalab.core.bases import Basis
+from fdalab.core.checks import Array, as_lam, check_level
+from fdalab.core.penalized import choose_lam
+from fdalab.core.result import Fit, Summary, labelled
+from fdalab.functional.curves import Curves, basis_functions
+from fdalab.functional.pca import all_components, fpca
+from fdalab.functional.sample import Sample
+from fdalab.functional.smoothing import as_curves_like, roughness_root
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class CurveRegression(Fit):
+    """What the three regressions on curves have in common."""
+
+    curves: Curves
+    _y: Array
+    _labels: pd.Index | None
+    beta: Curves
+    """The coefficient function β(t)."""
+    df: float
+    """The degrees of freedom of the fit, the intercept included."""
+
+    @property
+    def intercept(self) -> float:
+        """α."""
+        return float(self._y.mean() - self.curves.mean().inner_products(self.beta).item())
+
+    @property
+    def fitted(self) -> Any:
+        return labelled(self._predict(self.curves), self._labels)
+
+    @property
+    def residuals(self) -> Any:
+        return self._y - self.fitted
+
+    @property
+    def sigma(self) -> float:
+        """The estimated standard deviation of the noise."""
+        return float(np.sqrt(np.sum(self.residuals**2) / (len(self._y) - self.df)))
+
+    @property
+    def r2(self) -> float:
+        """The share of the variance of y that the fit accounts for."""
+        return float(1 - np.mean(self.residuals**2) / self._y.var())
+
+    @property
+    def r2_adj(self) -> float:
+        """R², adjusted for `df`."""
+        return float(1 - self.sigma**2 / self._y.var(ddof=1))
+
+    def predict(self, new: Any) -> Any:
+        """Return y for new curves, or for raw measurements on the original grid."""
+        new = as_curves_like(new, self.curves)
+        return labelled(self._predict(new), new.labels)
+
+    def _predict(self, curves: Curves) -> Array:
+        return self.intercept + curves.inner_products(self.beta)[:, 0]
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draw β(t)."""
+        from fdalab.functional.plots import plot_beta
+
+        return plot_beta(self.beta, None, ax)
+
+    def _summary(self, title: str, facts: dict[str, Any], *notes: str) -> Summary:
+        quality = {"Residual sd": self.sigma, "R²": self.r2, "Adjusted R²": self.r2_adj}
+        return Summary(title, {"Curves": len(self.curves), **facts, **quality}, notes=notes)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class BandedRegression(CurveRegression):
+    """A regression whose β(t) has standard errors."""
+
+    _spread: Curves
+    """Curves whose squares sum to the variance of β(t), over the variance of the noise."""
+
+    def band(self, t: Any, level: float = 0.95) -> pd.DataFrame:
+        """Return β(t) with its pointwise band: columns fit, se, lower and upper."""
+        check_level(level)
+        fit, se = self.beta(t)[0], self.sigma * np.linalg.norm(self._spread(t), axis=0)
+        margin = special.stdtrit(len(self._y) - self.df, (1 + level) / 2) * se
+        basis = self.beta.basis
+        return pd.DataFrame(
+            {"fit": fit, "se": se, "lower": fit - margin, "upper": fit + margin},
+            index=pd.Index(basis.as_axis(basis.locate(t)), name="t"),
+        )
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draw β(t) with its 95% pointwise band."""
+        from fdalab.functional.plots import plot_beta
+
+        return plot_beta(self.beta, self.band, ax)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class FPCRegression(BandedRegression):
+    """The result of `fpc_regression`. Its band takes β to lie in the components' span."""
+
+    components: Curves
+
+    @property
+    def n_components(self) -> int:
+        return len(self.components)
+
+    def summary(self) -> Summary:
+        facts = {"Components": self.n_components}
+        return self._summary("Regression on functional principal components", facts)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class PenalizedRegression(BandedRegression):
+    """The result of `penalized_regression`. Its band is Bayesian: it allows for smoothing bias."""
+
+    lam: float
+
+    def summary(self) -> Summary:
+        facts = {"Basis for β": self.beta.basis, "λ": self.lam, "Degrees of freedom": self.df}
+        return self._summary("Penalised functional regression", facts)
+
+
+def fpc_regression(curves: Curves, y: Any, n_components: int | str = 3) -> FPCRegression:
+    """Regress y on the curves' leading principal component scores.
+
+    Parameters
+    ----------
+    curves : Curves
+    y : sequence
+        A number for each curve. If both have labels they are matched by label.
+    n_components : int or "cv"
+        "cv" takes the number with the least leave-one-out error, up to half the number of curves.
+
+    Examples
+    --------
+    >>> import fdalab as fl
+    >>> weather = fl.datasets.canadian_weather()
+    >>> curves = fl.smooth(weather.t, weather.values, fl.Fourier((1, 365), 5), lam=0)
+    >>> y = np.log10(weather.info["precipitation"])
+    >>> round(fl.fpc_regression(curves, y, n_components=3).r2_adj, 4)
+    0.6909
+    """
+    sample = Sample.of(curves, y)
+    if isinstance(n_components, str):
+        if n_components.lower() != "cv":
+            raise ValueError(f"n_components must be a number or 'cv', not {n_components!r}.")
+        components = _best_components(sample)
+    else:
+        components = fpca(curves, n_components).components
+    if len(components) > len(curves) - 2:
+        raise ValueError(
+            f"n_components={len(components)} leaves nothing to estimate the noise from with "
+            f"{len(curves)} curves. Use at most {len(curves) - 2}."
+        )
+    fields = sample.banded_fit(components, sample.smoother(components), lam=0)
+    return FPCRegression(**fields, components=components)
+
+
+def _best_components(sample: Sample) -> Curves:
+    candidates = all_components(sample.curves).components[: len(sample.y) // 2]
+    # Scores are orthogonal, so each one adds its own share to the fit and to the leverages.
+    scores = sample.design(candidates)
+    patterns = scores / np.linalg.norm(scores, axis=0)
+    fits = np.cumsum(patterns * (sample.centred_y @ patterns), axis=1)
+    errors = sample.leave_one_out(fits.T, np.cumsum(patterns**2, axis=1).T)
+    return candidates[: int(np.argmin(errors)) + 1]
+
+
+def penalized_regression(
+    curves: Curves,
+    y: Any,
+    basis: Basis | None = None,
+    lam: float | str = "cv",
+    *,
+    penalty_order: int = 2,
+) -> PenalizedRegression:
+    """Minimise Σᵢ (yᵢ - α - ∫ xᵢ β)² + λ ∫ β''² over the functions β in a basis.
+
+    Parameters
+    ----------
+    curves : Curves
+    y : sequence
+        A number for each curve. If both have labels they are matched by label.
+    basis : Basis, optional
+        The basis for β; by default the curves' own.
+    lam : float or "cv"
+        λ. "cv" takes the value with the least leave-one-out error.
+    penalty_order : int
+        Which derivative of β is penalised.
+
+    Examples
+    --------
+    >>> import fdalab as fl
+    >>> meat = fl.datasets.tecator()
+    >>> spectra = fl.smooth(meat.t, meat.values, fl.BSpline((850, 1050), 30))
+    >>> fit = fl.penalized_regression(spectra, meat.info["fat"])
+    >>> list(fit.band([900, 930]).columns)
+    ['fit', 'se', 'lower', 'upper']
+    """
+    sample = Sample.of(curves, y)
+    functions = basis_functions(curves.basis if basis is None else basis)
+    chosen = as_lam(lam, "cv")
+    smoother = sample.smoother(functions, roughness_root(functions.basis, penalty_order, chosen))
+    if chosen is None:
+        chosen = choose_lam(sample.cv_score(smoother), smoother.roughness)
+    if chosen == 0 and smoother.rank < len(functions):
+        raise ValueError(
+            f"Without a penalty these curves determine only {smoother.rank} of the "
+            f"{len(functions)} coefficients of β. Use a smaller basis, or a penalty (lam='cv')."
+        )
+    return PenalizedRegression(**sample.banded_fit(functions, smoother, chosen), lam=chosen)

@@ -1,0 +1,61 @@
+"""Random directions, and how many it takes to come near a given one."""
+
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from fdalab.core.checks import Array, as_count, as_numbers
+
+
+def random_directions(n: int, dimension: int, seed: Any = 0) -> Array:
+    """Return `n` unit vectors with `dimension` coordinates, uniform on the sphere, one a row.
+
+    Examples
+    --------
+    >>> np.linalg.norm(random_directions(2, dimension=3), axis=1)
+    array([1., 1.])
+    """
+    shape = (as_count(n, "n"), as_count(dimension, "dimension"))
+    normal = np.random.default_rng(seed).standard_normal(shape)
+    return normal / np.linalg.norm(normal, axis=1, keepdims=True)
+
+
+def cap_fraction(angle: Any, dimension: int) -> Any:
+    """Return the share of the sphere that lies within `angle` radians of a point on it.
+
+    `dimension` is the number of coordinates, d: 2 for a circle. Up to a right angle the share
+    is ½ I(sin² angle; (d - 1)/2, ½), where I is the regularised incomplete beta function.
+
+    Examples
+    --------
+    >>> float(cap_fraction(np.pi / 3, dimension=3).round(6))
+    0.25
+    """
+    d, angles = as_count(dimension, "dimension", least=2), as_numbers(angle, "angle")
+    if ((angles < 0) | (angles > np.pi)).any():
+        raise ValueError("angle must lie between 0 and π. Convert degrees with numpy.radians.")
+    # The same share, in a form that holds past a right angle too.
+    return special.betainc((d - 1) / 2, (d - 1) / 2, np.sin(angles / 2) ** 2)
+
+
+def directions_needed(angle: Any, dimension: int, miss: float | None = None) -> Any:
+    """Return how many random directions bring one within `angle` of a given direction.
+
+    With δ = `cap_fraction`, all N directions miss with probability (1 - δ)ᴺ. Given `miss`, this
+    is the least N that holds the probability to it. Without, it is Rodríguez Díaz's rule
+    N = log(1/δ²)/δ, rounded up, which holds it below δ². The count is a float: it can be vast.
+
+    Examples
+    --------
+    >>> float(directions_needed(np.pi / 2, dimension=3, miss=0.01))
+    7.0
+    """
+    share = cap_fraction(angle, dimension)
+    if np.any(share == 0):
+        raise ValueError("The cap has no measurable area. Use a larger angle or lower dimension.")
+    if miss is None:
+        return np.maximum(np.ceil(-2 * np.log(share) / share), 1)
+    if not 0 < miss < 1:
+        raise ValueError(f"miss must be a probability between 0 and 1, not {miss!r}.")
+    return np.maximum(np.ceil(np.log(miss) / special.log1p(-share)), 1)

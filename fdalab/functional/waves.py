@@ -1,0 +1,89 @@
+"""Cutting a record of the sea surface into single waves."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fdalab.core.checks import Array, as_count, as_times, as_vector, holds_dates
+from fdalab.functional.measurements import CurveData, check_same_index
+
+_SECONDS_A_DAY = 86_400
+
+
+def cut_waves(t: Any, elevation: Any, *, n_points: int = 101, register: bool = True) -> CurveData:
+    """Cut a record into waves, each from one down-crossing of the mean level to the next.
+
+    Each wave is put on its own clock, from 0 to 1, and resampled by linear interpolation. A wave
+    with a missing value, or with a gap of over 1.5 usual time steps, is left out.
+
+    Parameters
+    ----------
+    t, elevation : sequences
+        Times (numbers or dates) and the height of the surface at each.
+    n_points : int
+        The number of points in each wave.
+    register : bool
+        Stretch the trough and the crest separately, so that every up-crossing falls at 0.5.
+
+    Returns
+    -------
+    CurveData
+        Its `info` has each wave's start and period (in the units of `t`; for dates, seconds from
+        the first), its height, and its energy: the integral of its square on its own clock.
+
+    Examples
+    --------
+    >>> t = np.arange(0, 40, 0.1)
+    >>> cut_waves(t, np.cos(2 * np.pi * t / 8)).info["period"].round(2).tolist()
+    [8.0, 8.0, 8.0, 8.0]
+    """
+    times, level = _read_record(t, elevation)
+    phase = np.linspace(0, 1, as_count(n_points, "n_points", least=3, most=10_000))
+
+    above = level > 0
+    before = np.flatnonzero(above[:-1] != above[1:])
+    before = before[np.argmax(above[before]) :] if before.size else before
+    share = level[before] / (level[before] - level[before + 1])
+    crossings = times[before] + share * (times[before + 1] - times[before])
+    # From the first down-crossing on they alternate: down, up, down, up...
+    start, end = crossings[0::2][:-1], crossings[2::2]
+    middle = crossings[1::2][: len(start)] if register else (start + end) / 2
+
+    steps = np.diff(times)
+    gaps_so_far = np.concatenate([[0], np.cumsum(steps > 1.5 * np.median(steps))])
+    whole = gaps_so_far[before[0::2][:-1]] == gaps_so_far[before[2::2] + 1]
+    if not whole.any():
+        raise ValueError(
+            "elevation holds no whole wave: it must fall through its mean twice, with no gap in "
+            "between."
+        )
+    start, middle, end = start[whole, None], middle[whole, None], end[whole, None]
+    clock = middle + (2 * phase - 1) * np.where(phase < 0.5, middle - start, end - middle)
+    shapes = np.interp(clock, times, level)
+
+    index = pd.RangeIndex(len(shapes), name="wave")
+    info = {
+        "start": start[:, 0],
+        "period": (end - start)[:, 0],
+        "height": np.ptp(shapes, axis=1),
+        "energy": np.trapezoid(shapes**2, phase),
+    }
+    return CurveData(phase, pd.DataFrame(shapes, index, phase), pd.DataFrame(info, index))
+
+
+def _read_record(t: Any, elevation: Any) -> tuple[Array, Array]:
+    """Return the times that have a value, in order, and the values less their mean."""
+    check_same_index(t, elevation)
+    times, level = as_times(t, "t"), as_vector(elevation, "elevation", missing_ok=True)
+    if len(times) != len(level):
+        raise ValueError(f"t has {len(times)} values and elevation {len(level)}; they must match.")
+    order = np.argsort(times)
+    order = order[~np.isnan(level[order])]
+    if len(order) < 4:
+        raise ValueError("elevation needs at least 4 values to hold a wave.")
+    if holds_dates(t):
+        times = (times - times.min()) * _SECONDS_A_DAY
+    if not np.diff(times[order]).all():
+        raise ValueError("t has repeated times. Keep one value for each, or average them.")
+    return times[order], level[order] - level[order].mean()

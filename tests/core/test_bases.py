@@ -1,0 +1,72 @@
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from scipy.integrate import quad_vec
+
+import fdalab as fl
+
+BASES = [
+    fl.Fourier((2, 9), 7),
+    fl.Fourier((2, 9), 21, period=5.5),
+    fl.BSpline((2, 9), 8),
+    fl.BSpline(breaks=[2, 2.1, 5, 8.5, 9], order=6),
+    fl.Indicator([2, 3, 6.5, 9]),
+]
+
+
+@pytest.mark.parametrize("first", BASES, ids=repr)
+@pytest.mark.parametrize("second", BASES, ids=repr)
+@pytest.mark.parametrize("orders", [(0, 0), (2, 1)])
+def test_inner_products_match_adaptive_quadrature(first, second, orders):
+    breaks = [*getattr(first, "breaks", []), *getattr(second, "breaks", [])]
+    expected, _ = quad_vec(
+        lambda t: first(t, orders[0]).T @ second(t, orders[1]), 2, 9, points=breaks, epsrel=1e-12
+    )
+    assert_allclose(first.inner_products(second, orders), expected, rtol=1e-9, atol=1e-9)
+
+
+def test_fourier_penalty_is_the_fourth_power_of_frequency():
+    frequencies = 2 * np.pi / 364 * np.array([0, 1, 1, 2, 2])
+    assert_allclose(fl.Fourier((1, 365), 5).penalty(), np.diag(frequencies**4), atol=1e-20)
+
+
+def test_spline_penalty_of_a_cubic():
+    basis, t = fl.BSpline((0, 2), 9), np.linspace(0, 2, 30)
+    c = np.linalg.lstsq(basis(t), t**3)[0]
+    assert c @ basis.penalty() @ c == pytest.approx(96)  # ∫ 36 t² dt
+
+
+@pytest.mark.parametrize("basis", BASES, ids=repr)
+def test_penalty_root_and_constant(basis):
+    root, penalty = basis.penalty_root(), basis.penalty()
+    assert_allclose(root.T @ root, penalty, atol=1e-10 * np.abs(penalty).max())
+    assert_allclose(basis(np.linspace(2, 9, 11)) @ basis.constant(), 1)
+
+
+@pytest.mark.parametrize("basis", BASES[:4], ids=repr)
+def test_derivative_matches_a_difference_quotient(basis):
+    t = np.array([2.5, 4.4, 8.8])
+    assert_allclose(basis(t, 1), (basis(t + 1e-6) - basis(t - 1e-6)) / 2e-6, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: fl.Fourier((1, 1), 5), "start < end"),
+        (lambda: fl.Fourier((0, 1), 4), "odd"),
+        (lambda: fl.Fourier((0, 1), 5, period=-1), "period"),
+        (lambda: fl.BSpline((0, 1), 3), "at least 4"),
+        (lambda: fl.BSpline((0, 1), 10**6), "at most 2,000"),
+        (lambda: fl.BSpline((0, 1), 5.5), "whole number"),
+        (lambda: fl.BSpline((0, 1)), "n_basis"),
+        (lambda: fl.BSpline((0, 2), breaks=[0, 1]), "ends of domain"),
+        (lambda: fl.Indicator([0, 2, 1]), "increase"),
+        (lambda: BASES[0]([1, 3]), "outside"),
+        (lambda: BASES[0](pd.date_range("2020", periods=3)), "dates"),
+        (lambda: BASES[0].inner_products(fl.Fourier((0, 1), 3)), "different domains"),
+    ],
+)
+def test_bad_input(make, message):
+    with pytest.raises(ValueError, match=message):
+        make()

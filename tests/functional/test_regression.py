@@ -1,0 +1,118 @@
+import dataclasses
+import pickle
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pytest
+import statsmodels.api as sm
+from numpy.testing import assert_allclose
+
+import fdalab as fl
+
+methods = pytest.mark.parametrize(
+    "method", [fl.fpc_regression, fl.penalized_regression, fl.projection_regression]
+)
+
+
+def test_fpc_regression_and_its_band_match_statsmodels(canada):
+    curves, y = canada
+    fit, t = fl.fpc_regression(curves, y), [20, 150, 300]
+    ols = sm.OLS(y, sm.add_constant(fl.fpca(curves).scores)).fit()
+    contrast = ols.t_test(np.column_stack([np.zeros(3), fit.components(t).T]))
+    assert_allclose(fit.fitted, ols.fittedvalues)
+    assert_allclose([fit.r2, fit.r2_adj], [ols.rsquared, ols.rsquared_adj])
+    assert_allclose(fit.band(t, level=0.9)[["lower", "upper"]], contrast.conf_int(0.1))
+
+
+def test_the_number_of_components_has_the_least_leave_one_out_error(weather, canada):
+    curves, y = fl.smooth(weather.t, weather.values, fl.Fourier((1, 365), 21), lam=0), canada[1]
+    scores = sm.add_constant(fl.fpca(curves, 17).scores)
+    fits = [sm.OLS(y, scores.iloc[:, : k + 1]).fit() for k in range(1, 18)]
+    press = [np.sum(fit.get_influence().resid_press ** 2) for fit in fits]
+    assert fl.fpc_regression(curves, y, "cv").n_components == np.argmin(press) + 1
+
+
+def test_lam_has_the_least_error_over_real_refits(canada):
+    lam = fl.penalized_regression(*canada).lam
+    errors = [
+        fl.cross_validate(fl.penalized_regression, *canada, folds="loo", lam=lam * factor).rmse
+        for factor in (1, 0.9, 1.1, 1e-3, 1e3)
+    ]
+    assert np.argmin(errors) == 0
+
+
+def test_penalized_band_is_the_posterior_sd(canada):
+    curves, y = canada
+    basis, t = fl.BSpline((1, 365), 12), [30, 200]
+    fit = fl.penalized_regression(curves, y, basis, lam=1e7)
+    z = (curves - curves.mean()).coefficients @ curves.basis.inner_products(basis)
+    covariance = fit.sigma**2 * np.linalg.inv(z.T @ z + 1e7 * basis.penalty())
+    assert_allclose(fit.band(t)["se"] ** 2, np.diag(basis(t) @ covariance @ basis(t).T), rtol=1e-6)
+
+
+@methods
+def test_what_every_fit_offers(method, canada, weather):
+    curves, y = canada
+    fit = method(curves, y)
+    assert fit.fitted.index.equals(y.index)
+    assert_allclose(fit.fitted + fit.residuals, y)
+    assert_allclose(fit.predict(weather.values), fit.fitted)
+    assert_allclose(pickle.loads(pickle.dumps(fit)).predict(curves), fit.fitted)
+    assert "Adjusted R²" in repr(fit) and "Adjusted R²" in fit._repr_html_()
+    ax = plt.subplots()[1]
+    assert fit.plot(ax) is ax
+    with pytest.raises(dataclasses.FrozenInstanceError):
+        fit.df = 1
+    with pytest.raises(ValueError, match="read-only"):
+        fit.beta.coefficients[0, 0] = 1
+
+
+@methods
+def test_row_order_and_units_do_not_matter(method, canada, weather):
+    curves, y = canada
+    seconds = 1.6e9 + 86_400 * weather.t
+    other = fl.smooth(seconds, weather.values[::-1] * 1e3, fl.Fourier(seconds[[0, -1]], 5), lam=0)
+    fitted = method(other, y * 1e-6).fitted  # y is matched by label
+    assert_allclose(fitted[y.index] * 1e6, method(curves, y).fitted, atol=1e-6)
+
+
+@methods
+def test_inputs_are_left_alone(method, weather, canada):
+    values, y = weather.values.to_numpy(copy=True), canada[1].to_numpy(copy=True)
+    fit = method(fl.smooth(weather.t, values, canada[0].basis), y)
+    residuals = fit.residuals
+    values[:], y[:] = 0, 0
+    assert_allclose(fit.residuals, residuals)
+
+
+@methods
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda y: y.to_numpy()[:-1], "34 values.*35 curves"),
+        (lambda y: y.reset_index(drop=True), "do not match"),
+        (lambda y: y.where(y > 2.3), "missing"),
+        (lambda y: y * np.inf, "infinite"),
+        (lambda y: y * 0, "constant"),
+        (lambda y: y.astype(str).str.replace(".", ","), "decimal"),
+    ],
+)
+def test_bad_responses(method, canada, spoil, message):
+    with pytest.raises(ValueError, match=message):
+        method(canada[0], spoil(canada[1]))
+
+
+def test_cross_validation_never_shows_a_fit_its_held_out_curves(canada):
+    curves, y = canada
+    seen = []
+
+    def method(training, response, **options):
+        seen.append(set(training.labels))
+        return fl.fpc_regression(training, response, **options)
+
+    result = fl.cross_validate(method, curves, y, folds=5, n_components="cv")
+    assert np.bincount(result.fold).tolist() == [7] * 5
+    for number, labels in enumerate(seen):
+        assert labels == set(y.index[result.fold != number])
+    backwards = fl.cross_validate(fl.fpc_regression, curves[::-1], y, folds=5, n_components="cv")
+    assert backwards.rmse == pytest.approx(result.rmse)
