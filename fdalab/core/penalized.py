@@ -80,8 +80,8 @@ def diagonalise(design: Array, penalty_root: Array) -> Smoother:
     )
 
 
-def choose_lam(score: Callable[[float], float], roughness: Array) -> float:
-    """Return the λ of least `score`, from no smoothing to the most that there can be.
+def choose_lam(score: Callable[[float], float], roughness: Array, most_df: float = np.inf) -> float:
+    """Return the λ of least `score`, among fits with at most `most_df` degrees of freedom.
 
     The range comes from `roughness`, so the chosen fit does not depend on any units. A grid
     finds the best valley, since such scores often have several, and Brent's method its floor.
@@ -93,6 +93,9 @@ def choose_lam(score: Callable[[float], float], roughness: Array) -> float:
         return 0.0
     lowest, highest = np.log(1e-4 / rough.max()), np.log(1e6 / rough.min())
     grid = np.arange(highest, lowest, -0.5)
+    if np.isfinite(most_df):
+        df = np.sum(1 / (1 + np.outer(np.exp(grid), roughness)), axis=1)
+        grid = grid[: max(np.sum(df <= most_df), 1)]
     scores = np.array([score(np.exp(point)) for point in grid])
     # Among scores that only rounding separates, take the first, which is the smoothest.
     best = int(np.argmax(scores <= scores.min() * (1 + 1e-10)))

@@ -164,7 +164,7 @@ def fpc_regression(curves: Curves, y: Any, n_components: int | str = 3) -> FPCRe
 
 
 def _best_components(sample: Sample) -> Curves:
-    candidates = all_components(sample.curves).components[: len(sample.y) // 2]
+    candidates = all_components(sample.curves).components[: sample.most_df]
     # Scores are orthogonal, so each one adds its own share to the fit and to the leverages.
     scores = sample.design(candidates)
     patterns = scores / np.linalg.norm(scores, axis=0)
@@ -191,7 +191,8 @@ def penalized_regression(
     basis : Basis, optional
         The basis for β; by default the curves' own.
     lam : float or "cv"
-        λ. "cv" takes the value with the least leave-one-out error.
+        λ. "cv" takes the value with the least leave-one-out error, among fits in which β has at
+        most half as many degrees of freedom as there are curves.
     penalty_order : int
         Which derivative of β is penalised.
 
@@ -209,7 +210,7 @@ def penalized_regression(
     chosen = as_lam(lam, "cv")
     smoother = sample.smoother(functions, roughness_root(functions.basis, penalty_order, chosen))
     if chosen is None:
-        chosen = choose_lam(sample.cv_score(smoother), smoother.roughness)
+        chosen = choose_lam(sample.cv_score(smoother), smoother.roughness, sample.most_df)
     if chosen == 0 and smoother.rank < len(functions):
         raise ValueError(
             f"Without a penalty these curves determine only {smoother.rank} of the "

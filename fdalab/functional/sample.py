@@ -41,6 +41,14 @@ class Sample:
     def centred_y(self) -> Array:
         return self.y - self.y.mean()
 
+    @property
+    def most_df(self) -> int:
+        """The limit of any search for β's size.
+
+        Near interpolation the leave-one-out error is so noisy that it often dips by chance.
+        """
+        return len(self.y) // 2
+
     def design(self, functions: Curves) -> Array:
         """Return the centred projections ∫ (xᵢ - mean) ρⱼ dt. Centring fits the intercept."""
         return (self.curves - self.curves.mean()).inner_products(functions)

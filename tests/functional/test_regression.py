@@ -41,6 +41,11 @@ def test_lam_has_the_least_error_over_real_refits(canada):
     assert np.argmin(errors) == 0
 
 
+def test_lam_does_not_run_to_interpolation(weather, canada):
+    curves = fl.smooth(weather.t, weather.values, fl.Fourier((1, 365), 65), lam=0)
+    assert fl.penalized_regression(curves, canada[1], fl.Fourier((1, 365), 35)).df < 35 / 2
+
+
 def test_penalized_band_is_the_posterior_sd(canada):
     curves, y = canada
     basis, t = fl.BSpline((1, 365), 12), [30, 200]

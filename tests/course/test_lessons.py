@@ -1,0 +1,63 @@
+"""The mechanical part of a lesson's shape, read from the stored notebooks. nbval runs them."""
+
+import re
+from pathlib import Path
+
+import nbformat
+import pytest
+
+from fdalab.course import ledger
+
+PATHS = sorted((Path(__file__).parents[2] / "notebooks").glob("[0-9][0-9]_*.ipynb"))
+CELLS = {path.name: nbformat.read(path, as_version=4).cells for path in PATHS}
+notebooks = pytest.mark.parametrize("name", CELLS)
+lessons = pytest.mark.parametrize("name", list(CELLS)[1:])
+
+
+def tagged(name, tag):
+    return [cell for cell in CELLS[name] if tag in cell.metadata.get("tags", [])]
+
+
+def printed(cell):
+    return "".join(output.get("text", "") for output in cell.outputs)
+
+
+def figures(cell):
+    return [out for out in cell.get("outputs", []) if "image/png" in out.get("data", {})]
+
+
+def test_every_item_of_the_ledger_is_reproduced_once():
+    tags = [tag for cells in CELLS.values() for c in cells for tag in c.metadata.get("tags", [])]
+    claimed = [tag.removeprefix("reproduces:") for tag in tags if tag.startswith("reproduces:")]
+    assert sorted(claimed) == sorted(ledger.items().index)
+
+
+@notebooks
+def test_outputs_are_clean_and_figures_have_alt_text(name):
+    for cell in CELLS[name]:
+        for output in cell.get("outputs", []):
+            assert output.output_type != "error" and output.get("name") != "stderr"
+            assert not re.search(r"at 0x|<Axes", output.get("data", {}).get("text/plain", ""))
+        if figures(cell):
+            assert len(cell.metadata["mystnb"]["image"]["alt"]) > 30
+    assert PATHS[0].with_name(name).stat().st_size < 700_000
+
+
+@lessons
+def test_lesson_has_its_parts(name):
+    prose = "\n".join(cell.source for cell in CELLS[name] if cell.cell_type == "markdown")
+    for part in ("You will learn", "You need", "minutes", "## Explore", "## What to remember"):
+        assert part in prose
+    numbers = re.findall(rf"^### Exercise {int(name[:2])}\.(\d)", prose, flags=re.MULTILINE)
+    assert len(numbers) >= 4 and numbers == [str(n + 1) for n in range(len(numbers))]
+    assert sum(len(figures(cell)) for cell in CELLS[name]) >= 3
+    assert "course.slider" in tagged(name, "skip-execution")[0].source
+
+
+@lessons
+def test_solutions_pass_the_checks_that_blank_answers_do_not(name):
+    blanks = [cell for cell in tagged(name, "exercise") if ".check(" in cell.source]
+    solved = [cell for cell in tagged(name, "solution") if ".check(" in cell.source]
+    assert len(blanks) == len(solved) >= 2
+    assert all("not answered yet" in printed(cell) for cell in blanks)
+    assert all(": correct." in printed(cell) for cell in solved)
