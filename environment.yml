@@ -9,7 +9,6 @@ dependencies:
   - pandas>=2.2.2
   - matplotlib-base>=3.9
   - statsmodels>=0.14.2
-  - formulaic>=1.1
   - pooch>=1.8
   - jupyterlab>=4.2
   - ipywidgets>=8.1

@@ -28,6 +28,8 @@ sphinx:
     napoleon_use_ivar: true
     default_role: literal
     html_title: fdalab
+    html_static_path: [book/_static]
+    html_css_files: [course.css]
     html_theme_options:
       navbar_persistent: []
       use_download_button: true

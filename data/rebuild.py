@@ -52,6 +52,22 @@ def sea_surface(wheel: Path) -> pd.DataFrame:
         return pd.DataFrame(np.loadtxt(file), columns=["time", "elevation"])
 
 
+def onions() -> pd.DataFrame:
+    table = from_r("sm", "wonions", "wonions").set_axis(["dens", "yield", "location"], axis=1)
+    return table.assign(location=table["location"].map({1: "Purnong Landing", 2: "Virginia"}))
+
+
+def biscay_coast() -> pd.DataFrame:
+    longest_line = """{
+        lines <- unlist(lapply(attr(coastline50, 'lines'), attr, 'Lines'))
+        points <- lapply(lines, attr, 'coords')
+        points[[which.max(sapply(points, nrow))]]
+    }"""
+    shore = from_r("rnaturalearthdata", "coastline50", longest_line)
+    shore.columns = ["longitude", "latitude"]
+    return shore.query("-11 < longitude < 0.5 and 42 < latitude < 49").round(3)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description="Rebuild the course's CSV files.")
     parser.add_argument("wafo_wheel", type=Path)
@@ -60,6 +76,10 @@ def main() -> None:
         "canadian_weather": canadian_weather(),
         "growth": growth(),
         "tecator": tecator(),
+        "airquality": from_r("datasets", "airquality", "airquality").convert_dtypes(),
+        "onions": onions(),
+        "smacker": from_r("sm", "smacker", "smacker"),
+        "biscay_coast": biscay_coast(),
     }
     for name, table in tables.items():
         table.to_csv(Path(__file__).with_name(f"{name}.csv"), index=False, lineterminator="\n")

@@ -1,6 +1,8 @@
 """fdalab: regression beyond the straight line. Use it as `import fdalab as fl`."""
 
 from fdalab import datasets
+from fdalab.additive.comparison import anova
+from fdalab.additive.model import gam
 from fdalab.core.bases import BSpline, Fourier, Indicator
 from fdalab.functional.curves import Curves
 from fdalab.functional.pca import fpca
@@ -16,6 +18,7 @@ __all__ = [
     "Curves",
     "Fourier",
     "Indicator",
+    "anova",
     "cap_fraction",
     "cross_validate",
     "cut_waves",
@@ -23,6 +26,7 @@ __all__ = [
     "directions_needed",
     "fpc_regression",
     "fpca",
+    "gam",
     "penalized_regression",
     "projection_regression",
     "random_directions",

@@ -1,11 +1,20 @@
 """The course's data sets. `data/README.md` gives each one's origin, credit and licence."""
 
+import os
 from importlib.resources import files
+from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from fdalab.core.checks import check_choice
 from fdalab.functional.measurements import CurveData
+
+FOSSIL_URL = (
+    "https://raw.githubusercontent.com/cran/SemiPar/"
+    "85280c37a01d525e516a7f66545f097ac43ed128/data/fossil.txt.gz"
+)
+FOSSIL_SHA256 = "c472815273afa3f3ea6313cd1ccd4aafbec9554554b410d6afacaaf3c1f743ff"
 
 
 def _read(name: str) -> pd.DataFrame:
@@ -52,3 +61,61 @@ def tecator(*, duplicates: bool = False) -> CurveData:
 def sea_surface() -> pd.DataFrame:
     """Forty minutes of sea surface `elevation` (m) against `time` (s), four times a second."""
     return _read("sea_surface")
+
+
+def airquality() -> pd.DataFrame:
+    """New York's air on 153 days of 1973, with some values missing.
+
+    `Ozone` is in ppb, `Solar.R` in langleys, `Wind` in miles an hour and `Temp` in °F.
+    """
+    return _read("airquality")
+
+
+def onions() -> pd.DataFrame:
+    """The `yield` (g a plant) of onions against `dens` (plants a m²), at two `location`s."""
+    return _read("onions")
+
+
+def smacker() -> pd.DataFrame:
+    """The `Density` of mackerel eggs at 417 points in the Bay of Biscay, in 1992.
+
+    As in the source, `smack.long` is in degrees *west*. `smack.depth` is in metres.
+    """
+    return _read("smacker")
+
+
+def biscay_coast() -> pd.DataFrame:
+    """The `longitude` (degrees east) and `latitude` of the shore of the Bay of Biscay, in order."""
+    return _read("biscay_coast")
+
+
+def fossil() -> pd.DataFrame:
+    """The `strontium.ratio` of 106 fossil shells against their `age` (millions of years).
+
+    The file is downloaded once, into the folder named by the environment variable FDALAB_DATA or
+    else the user's cache. If that fails, this raises OSError; see `simulated_fossil`.
+    """
+    import pooch
+
+    folder = Path(os.environ.get("FDALAB_DATA") or pooch.os_cache("fdalab")).expanduser()
+    try:
+        downloader = pooch.HTTPDownloader(timeout=5)
+        pooch.get_logger().setLevel("WARNING")
+        path = pooch.retrieve(
+            FOSSIL_URL, FOSSIL_SHA256, "fossil.txt.gz", folder, downloader=downloader
+        )
+    except (OSError, ValueError) as problem:
+        raise OSError(
+            f"The fossil data are not in {folder}, and downloading them failed "
+            f"({type(problem).__name__}). Save {FOSSIL_URL} in that folder, or in one that the "
+            "environment variable FDALAB_DATA names."
+        ) from problem
+    return pd.read_csv(path, sep=r"\s+")
+
+
+def simulated_fossil(seed: int = 0) -> pd.DataFrame:
+    """Simulated data with the columns and the rough shape of `fossil`, for working offline."""
+    rng = np.random.default_rng(seed)
+    age = np.sort(rng.uniform(92, 123, 106))
+    trend = 7074.2 - 2 * np.exp(-(((age - 114) / 3.5) ** 2)) + 0.3 * np.sin(age / 2)
+    return pd.DataFrame({"age": age, "strontium.ratio": (trend + rng.normal(0, 0.25, 106)) / 1e4})

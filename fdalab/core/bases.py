@@ -37,6 +37,8 @@ class Basis(ABC):
         times, (start, end) = as_times(t, name), self.domain
         slack = 1e-7 * (end - start)  # enough for the rounding of single precision
         if times.size and (times.min() < start - slack or times.max() > end + slack):
+            if self.dated and not holds_dates(t):
+                raise ValueError(f"{name} holds numbers, but the basis's domain is in dates.")
             raise ValueError(
                 f"{name} runs over {self._span(times.min(), times.max())}, outside the basis's "
                 f"domain {self._span(start, end)}. Widen the domain or drop those points."

@@ -13,7 +13,9 @@ from numpy.typing import NDArray
 Array = NDArray[np.float64]
 Indices = NDArray[np.intp]
 
+DATE_PATTERN = r"\s*\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}"
 _DATE_KINDS = ("datetime64", "datetime", "date")
+_TIME_ADVICE = " Give a length of time in days, and convert periods with .to_timestamp()."
 _EPOCH = pd.Timestamp("1970-01-01", tz="UTC")
 
 
@@ -36,7 +38,7 @@ def as_numbers(values: Any, name: str, *, missing_ok: bool = False) -> Array:
     if raw.dtype.kind in "OUS":
         raw = _objects_as_numbers(raw.astype(object), name)
     if raw.dtype.kind not in "biuf":
-        raise ValueError(f"{name} must hold real numbers, not {raw.dtype} values.")
+        raise ValueError(f"{name} must hold real numbers, not {raw.dtype} values.{_TIME_ADVICE}")
     array = raw.astype(float, copy=False)
     if not np.isfinite(array).all():
         if count := np.isinf(array).sum():
@@ -52,13 +54,16 @@ def as_numbers(values: Any, name: str, *, missing_ok: bool = False) -> Array:
 
 
 def _objects_as_numbers(raw: NDArray[Any], name: str) -> Array:
-    if texts := [item for item in raw.flat if isinstance(item, str)]:
+    if any(isinstance(item, str) for item in raw.flat):
+        texts = [str(item) for item in raw[pd.notna(raw)]]
         raise ValueError(f"{name} holds text, not numbers{text_diagnosis(texts)}")
     try:
         return np.where(pd.isna(raw), np.nan, raw).astype(float)
     except (TypeError, ValueError):
         found = type(raw.flat[0]).__name__
-        raise ValueError(f"{name} must hold real numbers, but holds a {found}.") from None
+        raise ValueError(
+            f"{name} must hold real numbers, but holds a {found}.{_TIME_ADVICE}"
+        ) from None
 
 
 def text_diagnosis(texts: Collection[str]) -> str:
@@ -78,10 +83,9 @@ def text_diagnosis(texts: Collection[str]) -> str:
             f"{example} Skip a row of units with skiprows=, or name the marks for missing "
             "values with na_values=, when you read the file."
         )
-    return (
-        f"{example} Move labels to the index with set_index, or convert dates with "
-        "pandas.to_datetime."
-    )
+    if re.match(DATE_PATTERN, unreadable.iloc[0]):
+        return f"{example} Convert dates with pandas.to_datetime."
+    return f"{example} Move labels to the index with set_index."
 
 
 def check_separator(frame: pd.DataFrame, name: str) -> None:

@@ -1,13 +1,63 @@
-"""Penalised least squares: minimise ‖y - Xb‖² + λ‖Eb‖², for every λ at once."""
+"""Penalised least squares: minimise ‖y - Xb‖² + λ‖Eb‖².
+
+`factorise` solves it for one penalty. `diagonalise` builds on that to solve it for every λ at once.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import lapack
 
 from fdalab.core.checks import Array
 
-_NEGLIGIBLE = 1e-10
+_NEGLIGIBLE = 1e-8
+_DEPENDENT = 1e-13
+
+
+@dataclass(frozen=True, eq=False)
+class Factorisation:
+    """The inverse of A = X'WX + S, held as a root P with PP' = A⁻¹.
+
+    If A is singular, P has fewer columns than rows, and PP' solves with some coefficients at zero.
+    """
+
+    root: Array
+    log_determinant: float
+    undetermined: Array
+    """Coefficient directions, one a column, that change neither the fit nor the penalty."""
+
+    @property
+    def singular(self) -> bool:
+        return self.undetermined.size > 0
+
+    def solve(self, right: Array) -> Array:
+        """Return A⁻¹ times `right`."""
+        return self.root @ (self.root.T @ right)
+
+    def shortest_root(self) -> Array:
+        """Return the root whose solutions have nothing of the undetermined directions."""
+        if not self.singular:
+            return self.root
+        directions = np.linalg.qr(self.undetermined)[0]
+        return self.root - directions @ (directions.T @ self.root)
+
+
+def factorise(matrix: Array) -> Factorisation:
+    """Factorise the normal equations of a penalised problem, by Cholesky's method with pivots."""
+    # With a unit diagonal, neither a column's units nor a vast penalty costs any accuracy.
+    diagonal, size = matrix.diagonal(), len(matrix)
+    scales = np.sqrt(np.where(diagonal > 0, diagonal, 1))
+    triangle, order, rank, _ = lapack.dpstrf(matrix / scales / scales[:, None], tol=_DEPENDENT)
+    kept, dropped = order[:rank] - 1, order[rank:] - 1
+    root, undetermined = np.zeros((size, rank)), np.zeros((size, size - rank))
+    if rank:
+        root[kept] = np.triu(lapack.dtrtri(triangle[:rank, :rank])[0]) / scales[kept, None]
+    if rank < size:
+        undetermined -= root @ triangle[:rank, rank:]
+        undetermined[dropped, np.arange(size - rank)] = 1 / scales[dropped]
+    log_determinant = 2 * np.log(triangle.diagonal()[:rank] * scales[kept]).sum()
+    return Factorisation(root, float(log_determinant), undetermined)
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,11 +103,14 @@ def diagonalise(design: Array, penalty_root: Array) -> Smoother:
     # On a common scale, the rank decisions below do not depend on the units of either matrix.
     design_size, penalty_size = np.linalg.norm(design), np.linalg.norm(penalty_root)
     balance = design_size / penalty_size if design_size and penalty_size else 1.0
-    left, sizes, right = np.linalg.svd(
-        np.vstack([design, balance * penalty_root]), full_matrices=False
-    )
-    rank = int(np.sum(sizes > _NEGLIGIBLE * sizes.max(initial=0)))
-    top, bottom = left[: len(design), :rank], left[len(design) :, :rank]
+    stacked = np.vstack([design, balance * penalty_root])
+    stacked[:, np.linalg.norm(stacked, axis=0) < 1e-12 * design_size] = 0
+    whitening = factorise(stacked.T @ stacked).shortest_root()
+    # A second pass wins back the digits that forming X'X lost.
+    stacked = stacked @ whitening
+    polish = factorise(stacked.T @ stacked).root
+    whitening, stacked, rank = whitening @ polish, stacked @ polish, polish.shape[1]
+    top, bottom = stacked[: len(design)], stacked[len(design) :]
 
     # top'top + bottom'bottom = I, so one rotation makes the columns of both orthogonal.
     rotation = np.linalg.eigh(bottom.T @ bottom)[1]
@@ -70,8 +123,8 @@ def diagonalise(design: Array, penalty_root: Array) -> Smoother:
     cosines, sines = np.linalg.norm(top, axis=0), np.linalg.norm(bottom, axis=0)
     sines[np.argsort(sines)[: max(rank - len(penalty_root), 0)]] = 0
 
-    directions = (right[:rank].T / sizes[:rank]) @ rotation
-    seen = cosines > _NEGLIGIBLE * 100
+    directions = whitening @ rotation
+    seen = cosines > _NEGLIGIBLE
     return Smoother(
         patterns=top[:, seen] / cosines[seen],
         roughness=(sines[seen] / cosines[seen] / balance) ** 2,

@@ -14,6 +14,8 @@ from fdalab.core.checks import Array
 def _show(value: Any) -> str:
     if not isinstance(value, float):
         return str(value)
+    if np.isnan(value):  # a cell that does not apply
+        return ""
     return f"{value:.0f}" if 1e4 <= abs(value) < 1e7 else f"{value:.4g}"
 
 
@@ -57,7 +59,21 @@ class Frozen:
                 value.flags.writeable = False
 
 
-class Fit(Frozen, ABC):
+class Reported(Frozen, ABC):
+    """A result that shows itself as its summary."""
+
+    @abstractmethod
+    def summary(self) -> Summary:
+        """Return a report."""
+
+    def __repr__(self) -> str:
+        return repr(self.summary())
+
+    def _repr_html_(self) -> str:
+        return self.summary()._repr_html_()
+
+
+class Fit(Reported):
     """What every fit offers. Results carry pandas labels if the data did."""
 
     @property
@@ -75,18 +91,14 @@ class Fit(Frozen, ABC):
         """Return the model's values at new data."""
 
     @abstractmethod
-    def summary(self) -> Summary:
-        """Return a report on the fit."""
-
-    @abstractmethod
     def plot(self, ax: Any = None) -> Any:
         """Draw the fit on the matplotlib axes `ax`, or on new ones, and return them."""
 
-    def __repr__(self) -> str:
-        return repr(self.summary())
 
-    def _repr_html_(self) -> str:
-        return self.summary()._repr_html_()
+def band_table(fit: Array, se: Array, multiple: float, index: Any) -> pd.DataFrame:
+    """Return estimates with a band of `multiple` standard errors each way."""
+    columns = {"fit": fit, "se": se, "lower": fit - multiple * se, "upper": fit + multiple * se}
+    return pd.DataFrame(columns, index=index)
 
 
 def labelled(values: Array, index: pd.Index | None, columns: Any = None) -> Any:

@@ -41,6 +41,8 @@ class Curves(Frozen):
     derivative_order: int = 0
     """These curves are that derivative of Σₖ cᵢₖ φₖ(t)."""
 
+    _cut_from: "Curves | None" = None
+
     __array_ufunc__ = None  # so that `array * curves` comes to __rmul__
 
     def __post_init__(self) -> None:
@@ -72,7 +74,12 @@ class Curves(Frozen):
     def derivative(self, order: int = 1) -> "Curves":
         """Return the exact derivatives, as curves."""
         total = self.derivative_order + as_count(order, "order", least=0)
-        return Curves(self.coefficients, self.basis, self.labels, total)
+        return Curves(self.coefficients, self.basis, self.labels, total, self.source)
+
+    @property
+    def source(self) -> "Curves":
+        """The curves that these were selected or differentiated from; or else these."""
+        return self if self._cut_from is None else self._cut_from
 
     def with_coefficients(self, coefficients: Array, labels: Any = None) -> "Curves":
         """Return other combinations of the functions that these curves are made of."""
@@ -127,10 +134,12 @@ class Curves(Frozen):
         return (self[position] for position in range(len(self)))
 
     def __getitem__(self, key: Any) -> "Curves":
-        """Select curves by position, slice, boolean mask or name."""
+        """Select curves by position, slice, mask or name. A pandas Index always holds names."""
         rows = np.atleast_1d(np.arange(len(self))[self._positions(key)])
         labels = None if self.labels is None else self.labels[rows]
-        return self.with_coefficients(self.coefficients[rows], labels)
+        return Curves(
+            self.coefficients[rows], self.basis, labels, self.derivative_order, self.source
+        )
 
     def _positions(self, key: Any) -> Any:
         if isinstance(key, slice):
@@ -138,7 +147,8 @@ class Curves(Frozen):
         if isinstance(key, pd.Series) and pd.api.types.is_bool_dtype(key):
             return self.align(key, "The mask").to_numpy(dtype=bool)
         names = np.atleast_1d(key)
-        if names.dtype.kind in "biu" or not names.size:
+        by_label = isinstance(key, pd.Index) and self.labels is not None
+        if (names.dtype.kind in "biu" and not by_label) or not names.size:
             return key
         if self.labels is None:
             raise ValueError(f"These curves have no labels: select by position, not by {key!r}.")
@@ -154,10 +164,11 @@ class Curves(Frozen):
             return values
         if own.is_unique and theirs.is_unique and own.isin(theirs).all():
             return values.loc[own]
+        absent = own[~own.isin(theirs)][:3].tolist()
+        cause = f"it lacks {', '.join(map(repr, absent))}" if absent else "some are repeated"
         raise ValueError(
-            f"{name} is labelled {theirs[:3].tolist()}..., but the curves are labelled "
-            f"{own[:3].tolist()}..., and these do not match one to one. Give both the same "
-            "index, or pair them by position with .to_numpy()."
+            f"{name} has labels that do not match those of the curves: {cause}. Give both the "
+            "same index, or pair them by position with .to_numpy()."
         )
 
     def __add__(self, other: Any) -> "Curves":

@@ -74,20 +74,23 @@ class Wide(Frozen):
     def like_input(self, values: Array) -> Any:
         return labelled(values, self.labels, self.columns)
 
-    def in_grid_order(self, new: Any) -> Any:
-        """Return further measurements on this grid, with their columns matched by name."""
-        if not isinstance(new, pd.DataFrame) or self.columns is None:
-            return new
-        ours, theirs = self.columns.astype(str), new.columns.astype(str)
-        if ours.equals(theirs) or len(ours) != len(theirs):
-            return new
-        if not theirs.is_unique or not ours.isin(theirs).all():
-            raise ValueError(
-                f"The new curves have columns {theirs[:3].tolist()}..., but the fit was made on "
-                f"{ours[:3].tolist()}.... Smooth them on their own grid with "
-                "curves.smooth_new(values, t), or match by position with .to_numpy()."
-            )
-        return new.iloc[:, theirs.get_indexer(ours)]
+    def grid_for(self, new: Any) -> tuple[Any, Any]:
+        """Return the times of further measurements, or None if their own header gives them, and
+        the measurements, with their columns matched by name."""
+        header = _header_of(new)
+        if header is None or self.columns is None or header.equals(pd.RangeIndex(len(self.t))):
+            return self.t, new
+        ours, theirs = self.columns.astype(str), header.astype(str)
+        if ours.equals(theirs):
+            return self.t, new
+        if len(ours) == len(theirs) and theirs.is_unique and ours.isin(theirs).all():
+            return self.t, new.take(theirs.get_indexer(ours), axis=new.ndim - 1)
+        return None, new
+
+
+def _header_of(values: Any) -> pd.Index | None:
+    """Return the labels that run along the curves: a frame's columns, or one curve's index."""
+    return values.columns if isinstance(values, pd.DataFrame) else labels_of(values)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -129,10 +132,11 @@ def _rows_alike(keys: list[bytes]) -> list[Indices]:
 
 def read_long(data: Any, t: Any, values: Any, curve: Any, basis: Basis) -> Long:
     """Return the measurements in three named columns of `data`."""
-    if not isinstance(data, pd.DataFrame) or curve is None or np.ndim(t) or np.ndim(values):
+    if not isinstance(data, pd.DataFrame) or curve is None or any(map(np.ndim, (t, values, curve))):
         raise ValueError(
             "For a long table give a DataFrame and three of its column names, as in "
-            "smooth('day', 'temperature', basis, data=table, curve='station')."
+            "smooth('day', 'temperature', basis, data=table, curve='station'). If several "
+            "columns name a curve, combine them into one first."
         )
     if data.empty:
         raise ValueError("data has no rows.")
@@ -152,29 +156,27 @@ def read_wide(t: Any, values: Any, basis: Basis) -> Wide:
     table = np.array(as_numbers(values, "values", missing_ok=True), ndmin=2, order="C")
     if table.ndim != 2 or not table.size:
         raise ValueError(f"values has shape {table.shape}, but needs (n_curves, len(t)).")
-    if t is None and not isinstance(values, pd.DataFrame | pd.Series):
+    header = _header_of(values)
+    if t is None and header is None:
         raise ValueError("t can be None only if values is a DataFrame whose header gives it.")
     if t is None:
-        t = values.index if frame is None else frame.columns
+        t = header
     if isinstance(t, pd.Index) and t.inferred_type == "string":
         t = _header_as_numbers(t)
     times = basis.locate(t)
 
     down_the_rows = frame is not None and _holds(frame.index, times, basis)
-    if table.shape[1] != len(times) or (down_the_rows and not _holds(values.columns, times, basis)):
+    if table.shape[1] != len(times) or (down_the_rows and not _holds(header, times, basis)):
         raise ValueError(
             f"values has shape {table.shape}, but needs a curve a row and a column for each of "
             f"the {len(times)} points of t."
             + (" Its curves seem to be in columns: pass values.T." * (len(table) == len(times)))
         )
-    if frame is None:
+    if frame is None and isinstance(t, pd.Series):
         check_same_index(t, values)
-        return Wide(times, table, None, None)
-    if _holds(frame.columns, times, basis) and not np.array_equal(
-        basis.locate(frame.columns), times
-    ):
-        raise ValueError("t and the header of values are in different orders. Pass t=None.")
-    return Wide(times, table, frame.index, frame.columns)
+    elif _holds(header, times, basis) and not np.array_equal(basis.locate(header), times):
+        raise ValueError("t and the labels of values are in different orders. Pass t=None.")
+    return Wide(times, table, None if frame is None else frame.index, header)
 
 
 def check_same_index(t: Any, values: Any) -> None:
@@ -199,9 +201,9 @@ def _header_as_numbers(header: pd.Index) -> Any:
     return times
 
 
-def _holds(labels: pd.Index, times: Array, basis: Basis) -> bool:
+def _holds(labels: pd.Index | None, times: Array, basis: Basis) -> bool:
     """Say whether `labels` are the points `times` in some order, and not just row numbers."""
-    if len(labels) != len(times) or labels.equals(pd.RangeIndex(len(labels))):
+    if labels is None or len(labels) != len(times) or labels.equals(pd.RangeIndex(len(labels))):
         return False
     if not (labels.dtype.kind in "iuf" or holds_dates(labels)):
         return False

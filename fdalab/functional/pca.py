@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fdalab.core.checks import Array, as_count, as_numbers
+from fdalab.core.checks import Array, as_count, as_numbers, labels_of
 from fdalab.core.result import Fit, Summary, labelled
 from fdalab.functional.curves import Curves, check_curves
 from fdalab.functional.smoothing import as_curves_like
@@ -51,10 +51,17 @@ class FPCA(Fit):
         return labelled(scores, new.labels, self.components.labels)
 
     def reconstruct(self, scores: Any) -> Curves:
-        """Return mean + Σₖ scoreₖ ξₖ for each row. Fewer columns use the leading components."""
+        """Return mean + Σₖ scoreₖ ξₖ for each row.
+
+        Scores labelled "PC1", "PC2" and so on are matched by name. Otherwise they belong to the
+        leading components.
+        """
         weights = np.atleast_2d(as_numbers(scores, "scores"))
         count = as_count(weights.shape[1], "The number of scores", most=len(self.components))
-        coefficients = self.mean.coefficients + weights @ self.components.coefficients[:count]
+        names = scores.columns if isinstance(scores, pd.DataFrame) else labels_of(scores)
+        named = names is not None and names.inferred_type == "string"
+        components = self.components[names] if named else self.components[:count]
+        coefficients = self.mean.coefficients + weights @ components.coefficients
         labels = scores.index if isinstance(scores, pd.DataFrame) else None
         return self.curves.with_coefficients(coefficients, labels)
 

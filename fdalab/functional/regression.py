@@ -10,7 +10,7 @@ from scipy import special
 from fdalab.core.bases import Basis
 from fdalab.core.checks import Array, as_lam, check_level
 from fdalab.core.penalized import choose_lam
-from fdalab.core.result import Fit, Summary, labelled
+from fdalab.core.result import Fit, Summary, band_table, labelled
 from fdalab.functional.curves import Curves, basis_functions
 from fdalab.functional.pca import all_components, fpca
 from fdalab.functional.sample import Sample
@@ -87,12 +87,8 @@ class BandedRegression(CurveRegression):
         """Return β(t) with its pointwise band: columns fit, se, lower and upper."""
         check_level(level)
         fit, se = self.beta(t)[0], self.sigma * np.linalg.norm(self._spread(t), axis=0)
-        margin = special.stdtrit(len(self._y) - self.df, (1 + level) / 2) * se
-        basis = self.beta.basis
-        return pd.DataFrame(
-            {"fit": fit, "se": se, "lower": fit - margin, "upper": fit + margin},
-            index=pd.Index(basis.as_axis(basis.locate(t)), name="t"),
-        )
+        multiple, basis = special.stdtrit(len(self._y) - self.df, (1 + level) / 2), self.beta.basis
+        return band_table(fit, se, multiple, pd.Index(basis.as_axis(basis.locate(t)), name="t"))
 
     def plot(self, ax: Any = None) -> Any:
         """Draw β(t) with its 95% pointwise band."""

@@ -49,9 +49,9 @@ class SmoothedCurves(Curves, Fit):
         return self(new) if self.labels is None else self.to_frame(new)
 
     def smooth_new(self, values: Any, t: Any = None) -> "SmoothedCurves":
-        """Smooth further curves with this basis and this λ, by default on the same grid."""
+        """Smooth further curves with this basis and this λ, on the same grid or their header's."""
         if t is None and isinstance(self._measured, Wide):
-            t, values = self._measured.t, self._measured.in_grid_order(values)
+            t, values = self._measured.grid_for(values)
         return smooth(t, values, self.basis, self.lam, penalty_order=self.penalty_order)
 
     def summary(self) -> Summary:
@@ -134,8 +134,8 @@ def smooth(
 
 def as_curves_like(new: Any, training: Curves) -> Curves:
     """Return `new` as curves, smoothing raw measurements just as `training` was smoothed."""
-    if isinstance(training, SmoothedCurves) and not isinstance(new, Curves):
-        return training.smooth_new(new)
+    if isinstance(training.source, SmoothedCurves) and not isinstance(new, Curves):
+        return training.source.smooth_new(new).derivative(training.derivative_order)
     check_curves(new, "new")
     return new
 

@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 
 from fdalab.core.checks import Array, Indices, as_count
-from fdalab.core.result import Frozen, Summary, labelled
+from fdalab.core.result import Reported, Summary, labelled
 from fdalab.functional.curves import Curves
 from fdalab.functional.sample import Sample
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class CrossValidation(Frozen):
+class CrossValidation(Reported):
     """The result of `cross_validate`."""
 
     _y: Array
@@ -48,12 +48,6 @@ class CrossValidation(Frozen):
         facts = {"Curves": len(self._y), "Folds": self.fold.max() + 1, "RMSE": self.rmse}
         return Summary("Cross-validation", {**facts, "R² on held-out curves": self.r2})
 
-    def __repr__(self) -> str:
-        return repr(self.summary())
-
-    def _repr_html_(self) -> str:
-        return self.summary()._repr_html_()
-
 
 def cross_validate(
     method: Callable[..., Any],
@@ -78,7 +72,7 @@ def cross_validate(
     curves, y
         As for `method`.
     folds : int or "loo"
-        The number of folds; "loo" leaves out one curve at a time.
+        The number of folds, or of curves if that is less; "loo" leaves out one curve at a time.
     fold_seed : int or numpy Generator
         Deals the curves into folds, in the same way whatever their order.
     **options
@@ -99,7 +93,7 @@ def cross_validate(
             "cross_validate(fdalab.fpc_regression, curves, y)."
         )
     sample, n = Sample.of(curves, y), len(curves)
-    count = n if folds == "loo" else as_count(folds, "folds (or 'loo')", least=2, most=n)
+    count = n if folds == "loo" else min(as_count(folds, "folds (or 'loo')", least=2), n)
     # Sorting first makes the deal depend on the data alone, and not on the order of the rows.
     in_order = np.lexsort((curves.coefficients[:, 0], sample.y))
     fold = np.empty(n, dtype=np.intp)

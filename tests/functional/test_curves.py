@@ -73,3 +73,13 @@ def test_fpca_refusals(canada, weather):
         fl.fpca(canada[0][[3, 3, 3]], 1)
     with pytest.raises(ValueError, match=r"fdalab\.smooth"):
         fl.fpca(weather.values)
+
+
+def test_scores_are_matched_to_components_by_name(canada):
+    fit = fl.fpca(canada[0])
+    assert_allclose(fit.reconstruct(fit.scores[["PC3", "PC1", "PC2"]])(T), fit.fitted(T))
+
+
+def test_an_index_selects_by_label_even_if_it_holds_integers():
+    curves = fl.Curves(np.eye(3), fl.Fourier((0, 1), 3), labels=[1, 2, 3])
+    assert list(curves[curves.labels[:2]].labels) == [1, 2]

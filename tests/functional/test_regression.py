@@ -121,3 +121,12 @@ def test_cross_validation_never_shows_a_fit_its_held_out_curves(canada):
         assert labels == set(y.index[result.fold != number])
     backwards = fl.cross_validate(fl.fpc_regression, curves[::-1], y, folds=5, n_components="cv")
     assert backwards.rmse == pytest.approx(result.rmse)
+
+
+def test_raw_measurements_are_treated_as_the_training_curves_were(canada, weather):
+    curves, y = canada
+    fit = fl.fpc_regression(curves[:25].derivative(), y[:25])
+    expected = fit.predict(curves[25:].derivative())
+    assert_allclose(fit.predict(weather.values[25:]), expected)
+    assert_allclose(fit.predict(weather.values.iloc[25, ::-1]), expected.iloc[0])
+    assert_allclose(fit.predict(weather.values.iloc[25:, ::2]), expected, atol=0.05)

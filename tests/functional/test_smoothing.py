@@ -95,6 +95,7 @@ def test_noise_free_lines_and_two_points_are_reproduced():
         ((None, FRAME.T, BASIS), r"values\.T"),
         ((T[:6], FRAME.iloc[:, :6].T, BASIS), r"values\.T"),
         ((T[::-1], FRAME, BASIS), "different orders"),
+        ((T, FRAME.iloc[0, ::-1], BASIS), "different orders"),
         ((T[:-1], VALUES, BASIS), "39 points"),
         ((None, VALUES, BASIS), "header"),
         ((T, FRAME.reset_index(), BASIS), "set_index"),

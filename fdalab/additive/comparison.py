@@ -1,0 +1,73 @@
+"""Comparing nested GAMs by their deviances."""
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from fdalab.additive.result import GAM
+from fdalab.core.checks import check_choice
+
+
+def anova(smaller: GAM, larger: GAM, test: str | None = None) -> pd.DataFrame:
+    """Test whether a GAM's extra terms lower the deviance by more than chance would.
+
+    The test is approximate. It assumes that `smaller` is a special case of `larger`, and is poor
+    when the extra term is a random effect: use that term's own p-value.
+
+    Parameters
+    ----------
+    smaller, larger : fitted GAMs
+        Of the same response, rows and family.
+    test : "F" or "Chisq", optional
+        By default F if the scale is estimated, and χ² if it is known.
+
+    Examples
+    --------
+    >>> import fdalab as fl
+    >>> onions = fl.datasets.onions()
+    >>> line = fl.gam("log(yield) ~ location + dens", onions)
+    >>> curve = fl.gam("log(yield) ~ location + s(dens)", onions)
+    >>> list(fl.anova(line, curve).columns)
+    ['Resid. Df', 'Resid. Dev', 'Df', 'Deviance', 'F', 'p-value']
+    """
+    if not isinstance(smaller, GAM) or not isinstance(larger, GAM):
+        raise ValueError("anova compares two results of gam.")
+    family = larger.distribution
+    test = ("Chisq" if family.known_scale else "F") if test is None else test
+    check_choice(test, "test", ("F", "Chisq"))
+    if smaller.n != larger.n or not np.allclose(np.sort(smaller.y), np.sort(larger.y), atol=0):
+        raise ValueError(
+            f"The models must have the same response and rows, but have {smaller.n} and "
+            f"{larger.n} rows. Drop the rows with missing values before fitting either."
+        )
+    if smaller.distribution != family:
+        raise ValueError(
+            "The models must have the same family, link and θ, or their deviances are not "
+            "comparable. For family='nb', refit the smaller with theta=larger.theta."
+        )
+    fits = (smaller, larger)
+    spare = [
+        fit.n - fit.posterior.reference_df.sum() - fit.edf_corrected + fit.edf_total for fit in fits
+    ]
+    df, gain = spare[0] - spare[1], smaller.deviance - larger.deviance
+    if df < -0.5:
+        raise ValueError(
+            f"The second model has {-df:.1f} fewer degrees of freedom than the first. Give the "
+            "smaller one first; if they are not nested, compare their AIC."
+        )
+    statistic = max(gain, 0) / larger.dispersion
+    # A term that was smoothed away adds almost no df, and χ² would then magnify any gain.
+    reference = max(df, 1)
+    if test == "F":
+        result = {
+            "F": statistic / reference,
+            "p-value": special.fdtrc(reference, spare[1], statistic / reference),
+        }
+    else:
+        result = {"p-value": special.chdtrc(reference, statistic)}
+    rows = [
+        {"Resid. Df": each, "Resid. Dev": fit.deviance}
+        for each, fit in zip(spare, fits, strict=True)
+    ]
+    rows[1] |= {"Df": df, "Deviance": gain, **result}
+    return pd.DataFrame(rows, index=["smaller", "larger"])

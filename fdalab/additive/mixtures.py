@@ -1,0 +1,40 @@
+"""Tail probabilities of weighted sums of χ² variables."""
+
+import numpy as np
+
+from fdalab.core.checks import Array
+
+_STEP = 0.1
+_NODES = np.arange(0, 40, _STEP)
+
+
+def mixture_tail(statistic: float, weights: Array, residual_df: float | None = None) -> float:
+    """Return P(Σⱼ weightⱼ χ²₁ > statistic), with the right side times χ²ᵥ/ν if ν is given.
+
+    The moment generating function is inverted along a hyperbola through its saddle point, where
+    the integrand hardly oscillates. So tiny probabilities keep their relative accuracy.
+    """
+    from scipy.optimize import brentq
+
+    weights = weights[weights > 0]
+    if not weights.size or statistic <= 1e-14 * weights.max():
+        return 1.0
+    weights, x, df = weights / weights.max(), statistic / weights.max(), np.ones(len(weights))
+    upper, leftmost = x > weights.sum(), -(len(weights) + 2) / x
+    if residual_df is not None:
+        leftmost = -residual_df / (2 * x) * (1 - 1e-12)
+        weights, df, x = np.append(weights, -x / residual_df), np.append(df, residual_df), 0
+
+    def slope(z: float) -> float:
+        return float(df @ (weights / (1 - 2 * weights * z)) - x - 1 / z)
+
+    ends = (1e-12, 0.5 - 1e-15) if upper else (leftmost, -1e-12)
+    if upper and slope(ends[1]) < 0:
+        return 0.0
+    saddle = brentq(slope, *ends, rtol=1e-6, maxiter=500)
+    width = (2 * df @ (weights / (1 - 2 * weights * saddle)) ** 2 + saddle**-2) ** -0.5
+    z = saddle + width * ((np.cosh(_NODES) - 1) / 2 + 1j * np.sinh(_NODES))
+    dz = width * (np.sinh(_NODES) / 2 + 1j * np.cosh(_NODES))
+    heights = (np.exp(-np.log(1 - 2 * np.outer(z, weights)) @ df / 2 - z * x) * dz / z).imag
+    integral = _STEP * (heights.sum() - heights[0] / 2) / np.pi
+    return float(np.clip(integral if upper else 1 + integral, 0, 1))

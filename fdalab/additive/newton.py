@@ -1,0 +1,56 @@
+"""Newton's method for a score of a few log parameters, which may run off to infinity."""
+
+from collections.abc import Callable
+from typing import Protocol, TypeVar
+
+import numpy as np
+
+from fdalab.additive.criteria import Score
+from fdalab.core.checks import Array
+
+MAX_ITERATIONS = 200
+_LONGEST_STEP = 5
+
+
+class Point(Protocol):
+    @property
+    def position(self) -> Array: ...
+
+    @property
+    def score(self) -> Score: ...
+
+
+P = TypeVar("P", bound=Point)
+
+
+def minimise(
+    move: Callable[[P, Array], P], point: P, bounds: tuple[Array, Array], tolerance: float
+) -> tuple[P, int, bool]:
+    """Return the minimum downhill from `point`, the steps taken, and whether it converged.
+
+    `move(point, position)` evaluates a new position, starting from an old point.
+    """
+    for iteration in range(MAX_ITERATIONS):
+        position, score = point.position, point.score
+        gradient, hessian = score.gradient / score.unit, score.hessian / score.unit
+        free = np.where(gradient > 0, position > bounds[0], position < bounds[1])
+        if not np.any(np.abs(gradient[free]) > tolerance):
+            return point, iteration, True
+        free &= np.maximum(np.abs(gradient), np.abs(hessian.diagonal())) > tolerance / 10
+
+        # Taking the curvatures as positive makes the step lead downhill from anywhere.
+        sizes, axes = np.linalg.eigh(hessian[np.ix_(free, free)])
+        step = np.zeros(len(position))
+        step[free] = -axes @ (gradient[free] @ axes / np.maximum(np.abs(sizes), 1e-9))
+        step *= min(1, _LONGEST_STEP / np.abs(step).max())
+        # Towards λ = ∞ the score flattens like e^-ρ, where Newton creeps by one each time.
+        creeping = (np.abs(step - 1) < 0.1) & (gradient < 0) & (gradient > -0.02)
+        trials = [np.where(creeping, 4, step)] if creeping.any() else []
+        for trial in [*trials, *(step / 2**halvings for halvings in range(12))]:
+            candidate = move(point, np.clip(position + trial, *bounds))
+            if candidate.score.value < score.value + tolerance**2 * score.unit:
+                break
+        else:  # nothing is lower: either rounding hides what is left, or something is wrong
+            return point, iteration, bool(-gradient @ step < 1e-3)
+        point = candidate
+    return point, MAX_ITERATIONS, False

@@ -1,0 +1,80 @@
+"""Predictions from a GAM, for the rows of a table."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from fdalab.core.checks import check_choice, check_level
+from fdalab.core.formula import INTERCEPT
+from fdalab.core.result import band_table
+from fdalab.core.variables import Variables, as_frame
+
+if TYPE_CHECKING:
+    from fdalab.additive.result import GAM
+
+
+def _rows(fit: "GAM", new: Any, exclude: list[str]) -> tuple[Variables, pd.Index]:
+    if new is None:
+        return fit.variables, fit.variables.index
+    names = fit.design.names(exclude)
+    if len(set(names)) == 1 and not hasattr(new, "columns") and not isinstance(new, dict):
+        new = {names[0]: new}
+    table = as_frame(new, "new")
+    return Variables(table, names, learned=fit.design.learned), table.index
+
+
+def _with_gaps(table: pd.DataFrame, variables: Variables, index: pd.Index) -> pd.DataFrame:
+    """Give the table a row of NaN for each incomplete row of the input."""
+    if len(table) < len(index):
+        table = table.set_axis(np.flatnonzero(variables.complete)).reindex(range(len(index)))
+    return table.set_axis(index)
+
+
+def band(
+    fit: "GAM", new: Any, on: str, level: float | None, exclude: Iterable[str]
+) -> pd.DataFrame:
+    """Return predictions with their band, or without it if `level` is None."""
+    check_choice(on, "on", ("response", "link"))
+    terms = [exclude] if isinstance(exclude, str) else exclude
+    left_out = [smooth.label for term in terms for smooth in fit.design.find(term)]
+    variables, index = _rows(fit, new, left_out)
+    matrix, link = fit.design.matrix(variables, left_out), fit.distribution.link
+    eta = matrix @ fit.posterior.beta + fit.design.formula.offset(variables)
+    if level is None:
+        table = pd.DataFrame({"fit": eta if on == "link" else link.mean(eta)})
+        return _with_gaps(table, variables, index)
+
+    check_level(level)
+    se = np.sqrt(fit.dispersion) * np.linalg.norm(matrix @ fit.posterior.root, axis=1)
+    table = band_table(eta, se, special.ndtri((1 + level) / 2), None)
+    if on == "response":
+        ends = table[["lower", "upper"]].to_numpy()
+        if link.name in ("inverse", "sqrt"):  # these fold back at zero
+            ends = np.where(ends * eta[:, None] > 0, ends, np.copysign(1e-300, eta)[:, None])
+        mean, slope, *_ = link.expand(eta)
+        table["fit"], table["se"] = mean, se * np.abs(slope)
+        table[["lower", "upper"]] = np.sort(link.mean(ends), axis=1)
+    return _with_gaps(table, variables, index)
+
+
+def by_term(fit: "GAM", new: Any) -> pd.DataFrame:
+    """Return each term's part of the linear predictor, and its standard error."""
+    design, size = fit.design, fit.design.n_parametric
+    variables, index = _rows(fit, new, [])
+    matrix = design.matrix(variables)
+    # Undo the mixing of the parametric columns, which blurs one term into the next.
+    matrix[:, :size] = design.parametric(variables)
+    both = np.column_stack([fit.posterior.beta, np.sqrt(fit.dispersion) * fit.posterior.root])
+    both[:size] = design.parametric_mixing @ both[:size]
+    fits, errors = {}, {}
+    for label, part in design.columns.items():
+        if label != INTERCEPT:
+            values = matrix[:, part] @ both[part]
+            fits["fit", label], errors["se", label] = (
+                values[:, 0],
+                np.linalg.norm(values[:, 1:], axis=1),
+            )
+    return _with_gaps(pd.DataFrame(fits | errors, index=range(len(matrix))), variables, index)

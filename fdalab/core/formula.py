@@ -1,0 +1,196 @@
+"""Model formulas: their terms, the rows that they can use, and their parametric model matrix."""
+
+import math
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fdalab.core.checks import Array, as_count, as_vector, column, labels_of
+from fdalab.core.syntax import Node, parse
+from fdalab.core.variables import MAX_COEFFICIENTS, Factor, Variables, check_size
+
+Term = tuple[Node, ...]
+"""The variables of an interaction; one for a main effect, and none for the intercept."""
+
+INTERCEPT = "(Intercept)"
+
+
+@dataclass(frozen=True)
+class Formula:
+    """A formula, expanded by R's rules for +, -, :, *, / and ^."""
+
+    text: str
+    response: Node
+    terms: tuple[Term, ...]
+    offsets: tuple[Node, ...]
+    specials: tuple[Node, ...]
+    """Calls, such as s(x), that the fitting function builds for itself."""
+
+    @classmethod
+    def read(cls, text: str, data: pd.DataFrame, specials: Collection[str] = ()) -> "Formula":
+        tree = parse(text)
+        if not tree.calls("~") or tree.arguments[0].calls("~"):
+            raise ValueError(f"The formula {text!r} needs one ~ after the response, as in 'y ~ x'.")
+        response, right = tree.arguments
+        if not response.names():
+            raise ValueError(f"The left of the formula {text!r} must name a column.")
+        others = [name for name in data.columns if name not in response.names()]
+        try:
+            terms = _expand(right, [()], [(Node("name", name, text=str(name)),) for name in others])
+        except RecursionError:
+            raise ValueError("The formula has too many terms.") from None
+
+        def apart(*functions: str) -> tuple[Node, ...]:
+            found = [term for term in terms if any(node.calls(*functions) for node in term)]
+            for term in found:
+                if len(term) > 1:
+                    raise ValueError(
+                        f"{label(term)} is not allowed: smooths and offsets can only be added. "
+                        "For a curve for each level, write f + s(x, by=f)."
+                    )
+                terms.remove(term)
+            return tuple(term[0] for term in found)
+
+        offsets, special_calls = apart("offset"), apart(*specials)
+        ordered = tuple(sorted(terms, key=len))
+        return cls(" ".join(text.split()), response, ordered, offsets, special_calls)
+
+    def predictors(self) -> list[str]:
+        """Return the columns that the parametric terms and the offsets use."""
+        nodes = [*(node for term in self.terms for node in term), *self.offsets]
+        return [name for node in nodes for name in node.names()]
+
+    def offset(self, variables: Variables) -> Array:
+        parts = (as_vector(variables.numbers(node), node.text) for node in self.offsets)
+        return sum(parts, np.zeros(len(variables)))
+
+    def blocks(self, variables: Variables) -> Iterator[tuple[str, list[str], Array]]:
+        """Yield each parametric term's label, column names and columns.
+
+        As in R, a factor loses its first level if the term without that factor is in the model.
+        """
+        spanned: list[set[Node]] = []
+        for term in self.terms:
+            names, columns = [""], np.ones((len(variables), 1))
+            for node in term:
+                value = variables[node]
+                if isinstance(value, Factor):
+                    if len(value.levels) < 2:
+                        raise ValueError(f"The factor {node.text} has one level. Leave it out.")
+                    rest = set(term) - {node}
+                    skip = int(any(rest <= each for each in spanned) if rest else rest in spanned)
+                    if not rest:
+                        spanned.append(set())  # its levels add up to a constant
+                    suffixes, block = value.names[skip:], value.indicators()[:, skip:]
+                elif value.ndim == 2:
+                    suffixes, block = [str(j + 1) for j in range(value.shape[1])], value
+                else:
+                    suffixes, block = [""], value[:, None]
+                names = [f"{old}:{node.text}{new}" for new in suffixes for old in names]
+                columns = row_products(block, columns)
+            spanned.append(set(term))
+            yield label(term), [name[1:] or INTERCEPT for name in names], columns
+
+
+def label(term: Term) -> str:
+    return ":".join(node.text for node in term) or INTERCEPT
+
+
+def row_products(*blocks: Array) -> Array:
+    """Return every product of one column from each block; the last block varies fastest."""
+    check_size(len(blocks[0]), math.prod(block.shape[1] for block in blocks))
+    return reduce(
+        lambda a, b: (a[:, :, None] * b[:, None, :]).reshape(len(a), a.shape[1] * b.shape[1]),
+        blocks,
+    )
+
+
+def orthonormaliser(matrix: Array, names: list[str]) -> Array:
+    """Return the triangular T that makes `matrix @ T` orthonormal, or name a redundant column."""
+    n, size = matrix.shape
+    check_size(n, size)
+    if n <= size:
+        raise ValueError(f"The model has {size} coefficients but only {n} complete row(s).")
+    triangle = np.linalg.qr(matrix, mode="r")
+    redundant = np.abs(triangle.diagonal()) <= 1e-11 * np.linalg.norm(triangle, axis=0)
+    if redundant.any():
+        raise ValueError(
+            f"The model is not identifiable: {names[redundant.argmax()]} is constant, or a "
+            "combination of the terms before it (they are collinear). Leave one of them out."
+        )
+    return np.linalg.inv(triangle * np.sign(triangle.diagonal())[:, None])
+
+
+def complete_rows(data: pd.DataFrame, names: list[str], weights: Any) -> tuple[Variables, Array]:
+    """Return the variables and prior weights of the rows with no missing value and some weight."""
+    if weights is None:
+        variables = Variables(data, names)
+        return variables, np.ones(len(variables))
+    if isinstance(weights, str):
+        weights = column(data, weights)
+    if (index := labels_of(weights)) is not None and not index.equals(data.index):
+        if not (index.is_unique and data.index.isin(index).all()):
+            raise ValueError("weights and data have different indexes. Give them the same one.")
+        weights = weights.loc[data.index]
+    values = as_vector(weights, "weights", missing_ok=True)
+    if len(values) != len(data):
+        raise ValueError(f"weights has {len(values)} values, but data has {len(data)} rows.")
+    if (values < 0).any() or not (values > 0).any():
+        raise ValueError("weights must be zero or more, and not all zero.")
+    variables = Variables(data, names, usable=values > 0)
+    return variables, values[variables.complete]
+
+
+def _expand(node: Node, terms: list[Term], dot: list[Term]) -> list[Term]:
+    """Return `terms` after `node` has added its terms to them, or removed some."""
+
+    def alone(part: Node) -> list[Term]:
+        return _expand(part, [], dot)
+
+    if node.calls("(", "+"):
+        return reduce(lambda so_far, part: _expand(part, so_far, dot), node.arguments, terms)
+    if node.calls("-"):
+        *left, right = node.arguments
+        terms, unwanted = _expand(left[0], terms, dot) if left else terms, alone(right)
+        return [term for term in terms if set(term) not in map(set, unwanted)]
+    if node.kind == "constant":
+        if node.value not in (0, 1):
+            raise ValueError(
+                f"{node.text} is not a term. Put arithmetic inside I(), as in I(2 * x), and a "
+                "column's name in backticks, not quotes."
+            )
+        return _union(terms, [()]) if node.value else [term for term in terms if term]
+    if node.calls("^"):
+        base = alone(node.arguments[0])
+        power = as_count(node.arguments[1].literal(), f"The power in {node.text}")
+        if len(base) == 1 and power > 1:
+            raise ValueError(
+                f"In a formula, ^ makes interactions. For a power write I({node.text})."
+            )
+        return _union(terms, reduce(_cross, [base] * min(power - 1, len(base)), base))
+    if node.calls(*_COMBINE):
+        return _union(terms, _COMBINE[node.value](*map(alone, node.arguments)))
+    return _union(terms, dot if node.kind == "name" and node.value == "." else [(node,)])
+
+
+def _union(*lists: list[Term]) -> list[Term]:
+    unique: dict[frozenset[Node], Term] = {}
+    for term in (term for terms in lists for term in terms):
+        unique.setdefault(frozenset(term), term)
+    return list(unique.values())
+
+
+def _cross(left: list[Term], right: list[Term]) -> list[Term]:
+    as_count(len(left) * len(right), "The number of interactions", least=0, most=MAX_COEFFICIENTS)
+    return _union([tuple(dict.fromkeys(a + b)) for a in left for b in right])
+
+
+_COMBINE: dict[str, Callable[[list[Term], list[Term]], list[Term]]] = {
+    ":": _cross,
+    "*": lambda left, right: _union(left, right, _cross(left, right)),
+    "/": lambda left, right: _union(left, _cross([sum(left, ())], right)),
+}

@@ -1,0 +1,262 @@
+"""The values of a formula's variables: columns of a table, and expressions in them."""
+
+import copy
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fdalab.core.checks import (
+    Array,
+    Indices,
+    as_count,
+    as_numbers,
+    as_times,
+    as_vector,
+    column,
+    holds_dates,
+    labels_of,
+    suggestion,
+    text_diagnosis,
+)
+from fdalab.core.syntax import Node
+
+_OF_ONE: dict[str, Any] = {
+    **{name: getattr(np, name) for name in "log log2 log10 log1p exp sqrt abs sin cos tan".split()},
+    **dict.fromkeys(["offset", "as.numeric", "+"], np.positive),
+    "-": np.negative,
+}
+_OF_TWO: dict[str, Any] = {
+    **{"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide, "^": np.power},
+    **{"<": np.less, ">": np.greater, "<=": np.less_equal, ">=": np.greater_equal},
+    **{"==": np.equal, "!=": np.not_equal, "cbind": lambda *pair: np.column_stack(pair)},
+}
+_AS_FACTOR = ("factor", "as.factor", "C")
+_LIKE_A_NUMBER = r"\s*[-+−]?(\d[\d., ]*|[.,]\d+)([eE][-+]?\d+)?\s*%?\s*"
+
+
+@dataclass(frozen=True, eq=False)
+class Factor:
+    """A categorical variable: each row's position among the levels."""
+
+    codes: Indices
+    levels: pd.Index
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    @property
+    def names(self) -> list[str]:
+        return [f"{each:.15g}" if isinstance(each, float) else str(each) for each in self.levels]
+
+    def indicators(self) -> Array:
+        """Return a column of zeros and ones for each level."""
+        check_size(len(self), len(self.levels))
+        return (self.codes[:, None] == np.arange(len(self.levels))).astype(float)
+
+
+Value = Array | Factor
+MAX_COEFFICIENTS = 5000
+MAX_CELLS = 500_000_000
+
+
+def check_size(n_rows: int, n_columns: int) -> None:
+    """Refuse a model matrix that would not fit in memory."""
+    if n_columns > MAX_COEFFICIENTS or n_rows * n_columns > MAX_CELLS:
+        raise ValueError(
+            f"The model needs at least {n_columns:,} coefficients for {n_rows:,} rows. The limits "
+            f"are {MAX_COEFFICIENTS:,} coefficients and {MAX_CELLS:,} rows × coefficients. Lower "
+            "k, or look for a factor with very many levels."
+        )
+
+
+def as_frame(data: Any, name: str) -> pd.DataFrame:
+    """Return a table given as a DataFrame or as a mapping of columns."""
+    if isinstance(data, pd.DataFrame):
+        return data
+    if not isinstance(data, Mapping):
+        raise ValueError(
+            f"{name} must be a DataFrame or a dict of columns, not {type(data).__name__}."
+        )
+    indexes = [index for each in data.values() if (index := labels_of(each)) is not None]
+    if any(len(each) != len(indexes[0]) or not each.isin(indexes[0]).all() for each in indexes):
+        raise ValueError(f"The Series in {name} have different indexes. Give them the same one.")
+    return pd.DataFrame(data, index=None if any(map(np.ndim, data.values())) else [0])
+
+
+class Variables:
+    """Evaluates expressions on the complete rows of a table.
+
+    `learned` records what the training data fixed (levels, centres, which columns are dates), so
+    that new data can be read in the same way. It is filled when it is not given.
+    """
+
+    def __init__(
+        self,
+        data: pd.DataFrame,
+        names: Iterable[str],
+        usable: Any = True,
+        learned: Mapping[Node, Any] | None = None,
+    ) -> None:
+        role = "data" if learned is None else "new"
+        wanted = [name for name in dict.fromkeys(names) if name != "pi" or name in data]
+        columns = {name: column(data, name, role) for name in wanted}
+        self.complete = np.full(len(data), True) & usable
+        for values in columns.values():
+            self.complete &= pd.notna(values.array)
+        self.index = data.index
+        if not self.complete.all():
+            self.index = data.index[self.complete]
+            columns = {name: values[self.complete] for name, values in columns.items()}
+        if learned is None and not len(self.index):
+            empty = [repr(name) for name in wanted if data[name].isna().all() and len(data)]
+            raise ValueError(
+                f"data has no complete rows{': nothing is in ' * bool(empty)}{', '.join(empty)}."
+            )
+        self.columns, self.learned = columns, dict(learned or {})
+        self._values: dict[Node, Value] = {}
+
+    def __len__(self) -> int:
+        return len(self.index)
+
+    def __getitem__(self, node: Node) -> Value:
+        if node not in self._values:
+            self._values[node] = self._evaluate(node)
+        return self._values[node]
+
+    def snapshot(self) -> "Variables":
+        """Return a copy that later changes to the user's table cannot reach."""
+        twin = copy.copy(self)
+        twin.columns, twin._values = {name: each.copy() for name, each in self.columns.items()}, {}
+        return twin
+
+    def numbers(self, node: Node) -> Array:
+        """Return a variable that has to be numeric. True and False count as 1 and 0."""
+        value = self[node]
+        if not isinstance(value, Factor):
+            return value
+        return as_numbers(value.levels, f"In the formula, {node.text!r}")[value.codes]
+
+    def _evaluate(self, node: Node) -> Value:
+        if node.kind == "name" and node.value in self.columns:
+            return self._read(node, self.columns[node.value])
+        if node.kind != "call":
+            constant = np.pi if node.kind == "name" else node.value
+            return np.full(len(self), as_vector(constant, f"In the formula, {node.text}")[0])
+        arguments, count = node.arguments, len(node.arguments)
+        if node.options:
+            raise ValueError(f"In {node.text}, the option {node.options[0][0]}= is not supported.")
+        if node.calls("I", "(") and count == 1:
+            return self[arguments[0]]
+        if node.calls(*_AS_FACTOR) and count == 1:
+            raw = self.columns.get(arguments[0].value) if arguments[0].kind == "name" else None
+            value = self[arguments[0]] if raw is None else raw
+            return value if isinstance(value, Factor) else self._factor(node, pd.Series(value))
+        if (
+            node.calls("==", "!=")
+            and isinstance(arguments[1].value, str)
+            and not arguments[1].names()
+        ):
+            return self._factor(node, pd.Series(self._is_level(*arguments) == node.calls("==")))
+        if (node.calls("scale") and count == 1) or (node.calls("poly") and count == 2):
+            return self._polynomial(node)
+        function = {1: _OF_ONE, 2: _OF_TWO}.get(count, {}).get(node.value)
+        if function is None:
+            known = [
+                name for name in (*_OF_ONE, *_AS_FACTOR, "I", "poly", "scale") if name.isalnum()
+            ]
+            raise ValueError(
+                f"Cannot evaluate {node.text}: there is no function {node.value!r} of {count} "
+                f"argument(s). {suggestion(node.value, known)} Or compute it as a column first."
+            )
+        with np.errstate(all="ignore"):
+            result = function(*(as_vector(self.numbers(each), each.text) for each in arguments))
+        if result.dtype == bool:
+            return self._factor(node, pd.Series(result))
+        if bad := np.count_nonzero(~np.isfinite(result)):
+            raise ValueError(
+                f"{node.text} is infinite or undefined in {bad} row(s), as the logarithm of zero "
+                "or of a negative number is. Drop those rows or use another transformation."
+            )
+        return result
+
+    def _read(self, node: Node, values: pd.Series) -> Value:
+        name, dated = f"Column {node.value!r}", holds_dates(values)
+        kind = self.learned.get(node)
+        if isinstance(kind, pd.Index) or (kind is None and not dated and _is_factor(values, name)):
+            return self._factor(node, values)
+        if len(values) and self.learned.setdefault(node, dated) != dated:
+            raise ValueError(
+                f"{name} must hold {'dates' if kind else 'numbers'}, as it did in data."
+            )
+        return as_times(values, name)
+
+    def _factor(self, node: Node, values: pd.Series) -> Factor:
+        codes, found = pd.factorize(values)
+        found = pd.Index(np.asarray(found))
+        if node not in self.learned:
+            if isinstance(values.dtype, pd.CategoricalDtype):
+                levels = [each for each in values.cat.categories if each in found]
+            elif found.dtype.kind in "biufM":
+                levels = found.sort_values()
+            else:
+                levels = sorted(found, key=lambda each: (str(each).casefold(), str(each)))
+            self.learned[node] = pd.Index(levels)
+        levels = self.learned[node]
+        return Factor(level_positions(found, levels, node.text)[codes], levels)
+
+    def _is_level(self, node: Node, level: Node) -> Any:
+        factor = self[node]
+        if not isinstance(factor, Factor):
+            raise ValueError(f"{node.text} is numeric, so it cannot equal the text {level.text}.")
+        return factor.codes == level_positions([level.value], factor.levels, node.text)[0]
+
+    def _polynomial(self, node: Node) -> Array:
+        """Return scale(x), or the orthonormal polynomials poly(x, degree)."""
+        x = as_vector(self.numbers(node.arguments[0]), node.text)
+        degree = 1
+        if node.calls("poly"):
+            degree = as_count(node.arguments[1].literal(), f"The degree in {node.text}", most=20)
+        if node not in self.learned:
+            if len(np.unique(x)) <= degree:
+                raise ValueError(f"{node.text} needs more than {degree} distinct value(s).")
+            centre, spread = x.mean(), x.std(ddof=1)
+            triangle = np.linalg.qr(np.vander((x - centre) / spread, degree + 1, True), mode="r")
+            mixing = np.linalg.inv(triangle * np.sign(np.diag(triangle))[:, None])[:, 1:]
+            self.learned[node] = centre, spread, mixing
+        centre, spread, mixing = self.learned[node]
+        scaled = (x - centre) / spread
+        return scaled if node.calls("scale") else np.vander(scaled, degree + 1, True) @ mixing
+
+
+def level_positions(wanted: Any, levels: pd.Index, name: str) -> Indices:
+    """Return where each of `wanted` stands among the levels of the factor `name`."""
+    positions = levels.get_indexer(wanted)
+    if (positions < 0).any():
+        unknown = pd.Index(wanted)[positions < 0].tolist()[0]
+        raise ValueError(
+            f"{name} has no level {unknown!r} in the data that were fitted. "
+            f"{suggestion(unknown, levels.tolist())}"
+        )
+    return positions
+
+
+def _is_factor(values: pd.Series, name: str) -> bool:
+    """Say whether a column is categorical, and refuse numbers that arrived as text."""
+    if isinstance(values.dtype, pd.CategoricalDtype) or values.dtype.kind == "b":
+        return True
+    if values.dtype.kind in "iufc":
+        return False
+    counts = values.value_counts(sort=False)
+    is_text = np.array([isinstance(each, str) for each in counts.index], dtype=bool)
+    if not is_text.any():
+        return counts.index.inferred_type in ("boolean", "interval")
+    numeric = np.asarray(counts.index.astype(str).str.fullmatch(_LIKE_A_NUMBER), dtype=bool)
+    if 2 * counts[numeric].sum() >= len(values) or 2 * numeric.sum() > len(counts):
+        raise ValueError(
+            f"{name} holds numbers as text{text_diagnosis(counts.index.astype(str))} If they "
+            "are labels, wrap the name in factor()."
+        )
+    return True
