@@ -4,7 +4,6 @@ import os
 from importlib.resources import files
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from fdalab.core.checks import check_choice
@@ -93,13 +92,14 @@ def fossil() -> pd.DataFrame:
     """The `strontium.ratio` of 106 fossil shells against their `age` (millions of years).
 
     The file is downloaded once, into the folder named by the environment variable FDALAB_DATA or
-    else the user's cache. If that fails, this raises OSError; see `simulated_fossil`.
+    else the user's cache. If that fails, or FDALAB_OFFLINE forbids it, this raises OSError.
     """
     import pooch
 
     folder = Path(os.environ.get("FDALAB_DATA") or pooch.os_cache("fdalab")).expanduser()
     try:
-        downloader = pooch.HTTPDownloader(timeout=5)
+        offline = os.environ.get("FDALAB_OFFLINE")
+        downloader = _refuse if offline else pooch.HTTPDownloader(timeout=5)
         pooch.get_logger().setLevel("WARNING")
         path = pooch.retrieve(
             FOSSIL_URL, FOSSIL_SHA256, "fossil.txt.gz", folder, downloader=downloader
@@ -113,9 +113,5 @@ def fossil() -> pd.DataFrame:
     return pd.read_csv(path, sep=r"\s+")
 
 
-def simulated_fossil(seed: int = 0) -> pd.DataFrame:
-    """Simulated data with the columns and the rough shape of `fossil`, for working offline."""
-    rng = np.random.default_rng(seed)
-    age = np.sort(rng.uniform(92, 123, 106))
-    trend = 7074.2 - 2 * np.exp(-(((age - 114) / 3.5) ** 2)) + 0.3 * np.sin(age / 2)
-    return pd.DataFrame({"age": age, "strontium.ratio": (trend + rng.normal(0, 0.25, 106)) / 1e4})
+def _refuse(*_: object) -> None:
+    raise ConnectionError("FDALAB_OFFLINE is set")

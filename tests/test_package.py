@@ -8,7 +8,7 @@ import pytest
 import fdalab as fl
 
 SOURCE = Path(fl.__file__).parent
-MAY_IMPORT = {"core": set(), "functional": {"core"}}
+MAY_IMPORT = {"core": set(), "functional": {"core"}, "additive": {"core"}}
 
 
 @pytest.mark.parametrize("package", MAY_IMPORT)

@@ -143,7 +143,8 @@ def _penalties(
 ) -> tuple[Array, list[str], Array]:
     """Return a diagonal, a name and any fixed value for each smoothing parameter."""
     diagonals: dict[Any, Array] = {}
-    names, given = {}, {}
+    names: dict[Any, str] = {}
+    given: dict[Any, float] = {}
     for smooth in smooths:
         count, spec = len(smooth.penalties), smooth.spec
         sp = read_sp(spec.sp or None, count, f"sp in {spec.label}")

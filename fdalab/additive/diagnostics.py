@@ -94,7 +94,7 @@ def concurvity(fit: GAM) -> pd.DataFrame:
         standard = np.linalg.inv(smooth.to_standard)
         rows[smooth.label] = [
             np.linalg.svd(imitation @ factorise(own).root, compute_uv=False).max(initial=0) ** 2,
-            np.sum((imitation @ beta) ** 2) / max(beta @ own @ beta, 1e-300),
+            np.sum((imitation @ beta) ** 2) / (beta @ own @ beta + 1e-300),
             np.sum((imitation @ standard) ** 2) / np.trace(standard.T @ own @ standard),
         ]
     return pd.DataFrame(list(rows.values()), list(rows), ["worst", "observed", "estimate"]).clip(

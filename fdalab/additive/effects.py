@@ -115,7 +115,7 @@ def _points(fit: "GAM", smooth: Smooth, at: Any) -> list[Value]:
             for name, seen in zip(names, observed, strict=True)
         ]
     size = _GRID_SIZES[min(len(names), len(_GRID_SIZES)) - 1]
-    axes = [
+    axes: list[Array] = [
         np.arange(len(seen.levels))
         if isinstance(seen, Factor)
         else np.ones(1)

@@ -45,10 +45,9 @@ class Family(ABC):
     mean_range: ClassVar[tuple[float, float]] = (0, np.inf)
     response_range: ClassVar[str]
 
-    @property
     @abstractmethod
     def variance_terms(self) -> tuple[float, float, float]:
-        """(a, b, c) in V(μ) = a + bμ + cμ²."""
+        """Return (a, b, c) in V(μ) = a + bμ + cμ²."""
 
     @abstractmethod
     def allows(self, y: Array) -> Any:
@@ -71,7 +70,7 @@ class Family(ABC):
 
     @property
     def canonical(self) -> bool:
-        return self.link.name == self.links[0]
+        return self.link.name == self.links[0] and self.name != "nb"
 
     @property
     def linear(self) -> bool:
@@ -79,11 +78,11 @@ class Family(ABC):
         return (self.name, self.link.name) == ("gaussian", "identity")
 
     def variance(self, mu: Array) -> Array:
-        a, b, c = self.variance_terms
+        a, b, c = self.variance_terms()
         return a + mu * (b + c * mu)
 
     def _variance_series(self, mu: Series) -> Series:
-        _, b, c = self.variance_terms
+        _, b, c = self.variance_terms()
         squares = _times(mu, mu)
         return [self.variance(mu[0]), *(b * mu[j] + c * squares[j] for j in range(1, len(mu)))]
 
@@ -112,7 +111,9 @@ class Family(ABC):
 class Gaussian(Family):
     name, links = "gaussian", ("identity", "log", "inverse", "sqrt")
     known_scale, mean_range, response_range = False, (-np.inf, np.inf), "finite"
-    variance_terms = (1, 0, 0)
+
+    def variance_terms(self) -> tuple[float, float, float]:
+        return 1, 0, 0
 
     def allows(self, y: Array) -> Any:
         return np.isfinite(y)
@@ -136,7 +137,9 @@ class Binomial(Family):
         (0, 1),
         "between 0 and 1 (for counts, give proportions and weights)",
     )
-    variance_terms = (0, 1, -1)
+
+    def variance_terms(self) -> tuple[float, float, float]:
+        return 0, 1, -1
 
     def allows(self, y: Array) -> Any:
         return (y >= 0) & (y <= 1)
@@ -158,7 +161,9 @@ class Binomial(Family):
 
 class Poisson(Family):
     name, links, response_range = "poisson", ("log", "identity", "sqrt"), "zero or more"
-    variance_terms = (0, 1, 0)
+
+    def variance_terms(self) -> tuple[float, float, float]:
+        return 0, 1, 0
 
     def allows(self, y: Array) -> Any:
         return y >= 0
@@ -173,7 +178,9 @@ class Poisson(Family):
 class Gamma(Family):
     name, links = "gamma", ("inverse", "log", "identity")
     known_scale, response_range = False, "positive"
-    variance_terms = (0, 0, 1)
+
+    def variance_terms(self) -> tuple[float, float, float]:
+        return 0, 0, 1
 
     def allows(self, y: Array) -> Any:
         return y > 0
@@ -198,9 +205,8 @@ class Gamma(Family):
 
 
 class NegativeBinomial(Poisson):
-    name, canonical = "nb", False
+    name = "nb"
 
-    @property
     def variance_terms(self) -> tuple[float, float, float]:
         return 0, 1, 1 / self.theta
 

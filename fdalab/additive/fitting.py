@@ -149,8 +149,8 @@ def _balanced(penalties: Array, information: Array) -> Array:
 
 def _first_fit(problem: Problem, design: Design, fixed: Array) -> tuple[Expansion, Array, Array]:
     """Return an expansion at sensible coefficients, the diagonal of X'WX, and a ridge."""
-    family = problem.family
-    rows = problem.every(len(problem.y) // _SAMPLE) if problem.large else problem
+    family, step = problem.family, len(problem.y) // _SAMPLE
+    rows = problem.every(step) if problem.large and step > 1 else problem
     eta = family.link.of_mean(family.first_guess(rows.y, rows.weights / rows.weights.mean()))
     _, slopes, fisher = family.derivatives(rows.y, eta, 2)
     gram = rows.gram(rows.weights * fisher[0])

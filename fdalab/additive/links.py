@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import special
@@ -14,7 +15,7 @@ class Link:
     """η = g(μ)."""
 
     name: str
-    of_mean: Callable[[Array], Array]
+    of_mean: Callable[[Any], Array]
     expand: Callable[[Array], Iterator[Array]]
     """Yields μ, then its first four derivatives by η, each only when it is asked for."""
 

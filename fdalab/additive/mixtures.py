@@ -4,8 +4,8 @@ import numpy as np
 
 from fdalab.core.checks import Array
 
-_STEP = 0.1
-_NODES = np.arange(0, 40, _STEP)
+_STEP = 0.05
+_NODES = np.arange(0, 30, _STEP)
 
 
 def mixture_tail(statistic: float, weights: Array, residual_df: float | None = None) -> float:
@@ -33,8 +33,13 @@ def mixture_tail(statistic: float, weights: Array, residual_df: float | None = N
         return 0.0
     saddle = brentq(slope, *ends, rtol=1e-6, maxiter=500)
     width = (2 * df @ (weights / (1 - 2 * weights * saddle)) ** 2 + saddle**-2) ** -0.5
-    z = saddle + width * ((np.cosh(_NODES) - 1) / 2 + 1j * np.sinh(_NODES))
-    dz = width * (np.sinh(_NODES) / 2 + 1j * np.cosh(_NODES))
-    heights = (np.exp(-np.log(1 - 2 * np.outer(z, weights)) @ df / 2 - z * x) * dz / z).imag
+    # The hyperbola bends to the right as far as it can without climbing above the saddle.
+    for bend in (0.5, 0.2, 0):
+        z = saddle + width * (bend * (np.cosh(_NODES) - 1) + 1j * np.sinh(_NODES))
+        logs = -np.log(1 - 2 * np.outer(z, weights)) @ df / 2 - z * x
+        if logs.real.max() < logs.real[0] + 1:
+            break
+    dz = width * (bend * np.sinh(_NODES) + 1j * np.cosh(_NODES))
+    heights = (np.exp(logs) * dz / z).imag
     integral = _STEP * (heights.sum() - heights[0] / 2) / np.pi
     return float(np.clip(integral if upper else 1 + integral, 0, 1))

@@ -221,7 +221,9 @@ def _dispersion(problem: Problem, mu: Array, edf: float) -> float:
     family, errors = problem.family, problem.y - mu
     if family.known_scale:
         return 1.0
-    _, b, c = family.variance_terms
+    _, b, c = family.variance_terms()
     relative = errors / family.variance(mu)
     pearson = problem.weights @ (errors * relative) / max(len(mu) - edf, 1e-8)
-    return max(float(pearson / (1 + max(np.mean((b + 2 * c * mu) * relative), -0.9))), 1e-200)
+    return max(
+        float(pearson / (1 + np.maximum(np.mean((b + 2 * c * mu) * relative), -0.9))), 1e-200
+    )

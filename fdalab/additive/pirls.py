@@ -26,7 +26,7 @@ class Problem:
     @property
     def large(self) -> bool:
         """Whether passes over the rows, and not steps of the search, are what takes the time."""
-        return len(self.y) > 10_000 and len(self.y) > 100 * self.matrix.shape[1]
+        return len(self.y) > max(3000, 100 * self.matrix.shape[1])
 
     @cached_property
     def saturated(self) -> float:
@@ -115,7 +115,7 @@ class Expansion:
             gram = self.fisher_gram
             factors = factorise(gram + np.diag(penalty))
         step = -factors.solve(self.gradient + penalty * self.centre)
-        deviance = self.deviance + step @ (2 * self.gradient + gram @ step)
+        deviance = self.deviance + float(step @ (2 * self.gradient + gram @ step))
         # The floor is the rounding error, which would otherwise rule an exact fit.
         deviance = max(deviance, 1e-14 * self.deviance, 1e-200)
         return Solution(self, penalty, factors, self.centre + step, deviance)

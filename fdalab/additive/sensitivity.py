@@ -1,7 +1,8 @@
 """How a fit changes with ρ = log λ, by implicit differentiation (Wood 2011).
 
 Write Sₖ for the penalty that λₖ multiplies, times λₖ, and A = X'WX + S. The coefficients keep
-the gradient of the penalised deviance at zero, so βₖ = ∂β/∂ρₖ = -A⁻¹Sₖβ. The rest is the chain rule.
+the gradient of the penalised deviance at zero, so βₖ = ∂β/∂ρₖ = -A⁻¹Sₖβ. The rest is the chain
+rule.
 """
 
 from dataclasses import dataclass
@@ -74,7 +75,7 @@ class Sensitivity:
         """Return Σᵢ factorsᵢ f(ηᵢ), given f and its first two derivatives in each row."""
         curvature = (self.eta_by_rho * (factors * series[2])) @ self.eta_by_rho.T
         gradient = (factors * series[1]) @ self.problem.matrix
-        return self._of_beta(factors @ series[0], gradient, curvature)
+        return self._of_beta(float(factors @ series[0]), gradient, curvature)
 
     def deviance(self) -> Local:
         solution = self.solution

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from fdalab.core.bases import bspline_matrix
-from fdalab.core.checks import Array
+from fdalab.core.checks import Array, Indices
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,11 +39,22 @@ class Piecewise:
         return local @ self.coefficients.reshape(-1, size)
 
 
-def _pieces_of(x: Array, breaks: Array) -> Array:
-    if len(breaks) > 40:
-        return np.searchsorted(breaks, x, side="right")
-    # For a few breaks, counting is several times faster than a binary search.
-    return np.sum(x >= breaks[:, None], axis=0, dtype=np.uint8).astype(np.int32)
+def _pieces_of(x: Array, breaks: Array) -> Indices:
+    """Return how many breaks lie at or below each x: `searchsorted`, several times faster.
+
+    A table answers for every cell of an even grid that holds no break, which is most of them.
+    """
+    n_cells = 32 * len(breaks)
+
+    def cell(values: Array) -> Indices:
+        share = (values - breaks[0]) * (n_cells / (breaks[-1] - breaks[0]))
+        return np.clip(share, 0, n_cells, out=share).astype(np.intp)
+
+    counts = np.bincount(cell(breaks), minlength=n_cells + 1)
+    pieces = np.where(counts, -1, counts.cumsum())[cell(x)]
+    unsure = np.flatnonzero(pieces < 0)
+    pieces[unsure] = np.searchsorted(breaks, x[unsure], side="right")
+    return pieces
 
 
 def _continued_straight(breaks: Array, inner: Array, periodic: bool = False) -> Piecewise:

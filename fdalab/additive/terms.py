@@ -47,7 +47,7 @@ class Smooth:
         return values if by is None else values * by[:, None]
 
 
-def covariates_of(spec: Spec, variables: Variables) -> list[Value]:
+def covariates_of(spec: Spec, variables: Variables) -> list[Any]:
     """Return a smooth's covariates. Only a random effect may have factors among them."""
     columns: list[Value] = []
     for margin in spec.margins:

@@ -49,13 +49,14 @@ def thin_plate(
     knots = _thinned(distinct, max(MAX_KNOTS, k))
     unit = float(np.abs(knots - centre).max())
     scaled, dimension = (knots - centre) / unit, knots.shape[1]
-    if dimension == 1:
-        powers = np.vander(scaled[:, 0], 2 * m, increasing=True)
+    powers = np.vander(scaled[:, 0], 2 * m, increasing=True)
+    kernel = _kernel(scaled, scaled, m, unit) if dimension > 1 else None
 
-        def times_kernel(vectors: Array) -> Array:
+    def times_kernel(vectors: Array) -> Array:
+        if kernel is None:
             return np.einsum("ip,ipk->ik", powers, _on_a_line(powers, vectors)[1:])
-    else:
-        times_kernel = _kernel(scaled, scaled, m, unit).__matmul__
+        return kernel @ vectors
+
     values, vectors = _leading_eigenpairs(times_kernel, len(knots), k)
 
     # The radial weights must be orthogonal to the polynomials. Reflections that start from the
@@ -123,13 +124,30 @@ def _recentred(knots: Array, scaled: Array, pieces: Array) -> Piecewise:
 
 
 def _leading_eigenpairs(times: Callable[[Array], Array], size: int, k: int) -> tuple[Array, Array]:
-    """Return the k eigenvalues of greatest magnitude, in falling order, and their vectors."""
-    if size <= max(100, 8 * k):
-        values, vectors = np.linalg.eigh(times(np.eye(size)))
-    else:
-        from scipy.sparse.linalg import LinearOperator, eigsh
+    """Return the k eigenvalues of greatest magnitude, in falling order, and their vectors.
 
-        operator = LinearOperator((size, size), lambda v: times(v.reshape(-1, 1)), dtype=float)
-        values, vectors = eigsh(operator, k, v0=np.random.default_rng(0).normal(size=size))
+    This is Lanczos's method. SciPy's would wake a second pool of BLAS threads beside NumPy's,
+    and on a small machine their rivalry costs more than the whole fit.
+    """
+    if size <= max(100, 4 * k):
+        return _greatest(times(np.eye(size)), k)
+    basis, images = np.empty((2, size, size))
+    vector = np.random.default_rng(0).normal(size=size)
+    for count in range(1, size + 1):
+        for _ in range(2):
+            vector = vector - basis[: count - 1] @ vector @ basis[: count - 1]
+        basis[count - 1] = vector / np.linalg.norm(vector)
+        vector = images[count - 1] = times(basis[count - 1, :, None])[:, 0]
+        if count == size or (count >= 2 * k and count % max(k // 2, 5) == 0):
+            values, mixing = _greatest(basis[:count] @ images[:count].T, k)
+            vectors = basis[:count].T @ mixing
+            errors = np.linalg.norm(images[:count].T @ mixing - vectors * values, axis=0)
+            if np.all(errors < 1e-8 * np.abs(values) + 1e-13 * np.abs(values).max()):
+                break
+    return values, vectors
+
+
+def _greatest(matrix: Array, k: int) -> tuple[Array, Array]:
+    values, vectors = np.linalg.eigh(matrix)
     leading = np.sort(np.argsort(-np.abs(values))[:k])[::-1]
     return values[leading], vectors[:, leading]

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-Array = NDArray[np.float64]
+Array = NDArray[Any]
 Indices = NDArray[np.intp]
 
 DATE_PATTERN = r"\s*\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}"

@@ -115,7 +115,7 @@ def orthonormaliser(matrix: Array, names: list[str]) -> Array:
     check_size(n, size)
     if n <= size:
         raise ValueError(f"The model has {size} coefficients but only {n} complete row(s).")
-    triangle = np.linalg.qr(matrix, mode="r")
+    triangle = np.asarray(np.linalg.qr(matrix, mode="r"))
     redundant = np.abs(triangle.diagonal()) <= 1e-11 * np.linalg.norm(triangle, axis=0)
     if redundant.any():
         raise ValueError(

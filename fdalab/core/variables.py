@@ -23,8 +23,9 @@ from fdalab.core.checks import (
 )
 from fdalab.core.syntax import Node
 
+_FROM_NUMPY = ("log", "log2", "log10", "log1p", "exp", "sqrt", "abs", "sin", "cos", "tan")
 _OF_ONE: dict[str, Any] = {
-    **{name: getattr(np, name) for name in "log log2 log10 log1p exp sqrt abs sin cos tan".split()},
+    **{name: getattr(np, name) for name in _FROM_NUMPY},
     **dict.fromkeys(["offset", "as.numeric", "+"], np.positive),
     "-": np.negative,
 }

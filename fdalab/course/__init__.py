@@ -1,8 +1,17 @@
 """What the lessons need beyond the statistics: `from fdalab import course`."""
 
 from fdalab.course.exercises import Exercise
-from fdalab.course.ledger import compare, published
+from fdalab.course.ledger import compare, compare_summary, published
 from fdalab.course.look import use_style
+from fdalab.course.offline import fossil_or_simulated
 from fdalab.course.sliders import slider
 
-__all__ = ["Exercise", "compare", "published", "slider", "use_style"]
+__all__ = [
+    "Exercise",
+    "compare",
+    "compare_summary",
+    "fossil_or_simulated",
+    "published",
+    "slider",
+    "use_style",
+]

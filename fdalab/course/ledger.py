@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from fdalab.additive.result import GAM
 from fdalab.core.checks import suggestion
 
 
@@ -47,6 +48,23 @@ def compare(item: str, ours: Any) -> pd.DataFrame:
             for text, value in zip(columns[name, "printed"], values, strict=True)
         ]
     return pd.DataFrame(columns)
+
+
+def compare_summary(item: str, fit: GAM) -> pd.DataFrame:
+    """Return the numbers of a printed mgcv summary, with those of `fit` beside them."""
+    ours = {
+        f"{row}, {name}": value
+        for table in (fit.parametric, fit.smooth_terms)
+        for (row, name), value in table.stack().items()
+    }
+    ours |= {
+        "R-sq.(adj)": fit.r2_adj,
+        "Deviance explained (%)": 100 * fit.deviance_explained,
+        "-REML": fit.score,
+        "Scale est.": fit.dispersion,
+        "n": fit.n,
+    }
+    return compare(item, {"value": [ours[row] for row in _as_printed(item).index]})["value"]
 
 
 def _written_like(printed: str, value: float) -> str:

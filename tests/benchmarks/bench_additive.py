@@ -15,8 +15,8 @@ CHAPTER = runpy.run_path(str(Path(__file__).parents[1] / "reference" / "chapter.
 
 
 def in_mgcv(call, data, repeats):
-    code = f"suppressMessages(library(mgcv)); answer(timed(function() head(fitted({call}), 100), {repeats}))"
-    return in_r(code, d=data)
+    code = f"answer(timed(function() head(fitted({call}), 100), {repeats}))"
+    return in_r(f"suppressMessages(library(mgcv)); {code}", d=data)
 
 
 def compare(task, ours, fit, peer, call, data, repeats):

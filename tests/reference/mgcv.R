@@ -139,7 +139,7 @@ large <- fit(model("y ~ f + s(x) + s(z) + s(u, v, k = 12)"))
 counts <- lapply(c("count ~ s(x)", "count ~ s(x) + s(z)"), function(f) fit(model(f, family = "poisson")))
 terms <- predict(large, new, type = "terms", se.fit = TRUE)
 pdf(NULL)
-drawn <- plot(large, seWithMean = TRUE, n = 10, se = 1)[[2]]
+drawn <- plot(large, seWithMean = TRUE, n = 10)[[2]]
 write_json(list(
   version = as.character(packageVersion("mgcv")),
   models = lapply(models, describe),
@@ -148,5 +148,5 @@ write_json(list(
   concurvity = unname(t(concurvity(large)[, -1])),
   k_index = unname(k.check(large)[, 3]),
   terms = unname(terms$fit), terms_se = unname(terms$se.fit),
-  with_mean = list(x = drawn$x, se = drawn$se)
+  with_mean = list(x = drawn$x, se = drawn$se / qnorm(0.975))
 ), "tests/reference/mgcv.json", digits = I(7), auto_unbox = TRUE)

@@ -1,3 +1,5 @@
+import os
+
 import matplotlib
 import numpy as np
 import pytest
@@ -6,6 +8,8 @@ from hypothesis import settings
 import fdalab as fl
 
 matplotlib.use("Agg")
+# No test, and no notebook that a test runs, may download anything.
+os.environ["FDALAB_OFFLINE"] = "1"
 settings.register_profile("quick", max_examples=25, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
 
