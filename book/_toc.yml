@@ -13,9 +13,17 @@ parts:
       - file: notebooks/04_random_directions
       - file: notebooks/05_random_projections
       - file: notebooks/06_honest_validation
+  - caption: IV. Generalised additive models
+    chapters:
+      - file: notebooks/15_p_splines
+      - file: notebooks/16_testing_a_smooth
+      - file: notebooks/17_additive_models
+      - file: notebooks/18_surfaces_and_binary_data
   - caption: Manual
     chapters:
       - file: book/functional
+      - file: book/formulas
+      - file: book/additive
       - file: book/api
       - file: data/README
       - file: book/speed
