@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: lab test book bench
+.PHONY: lab test book bench studies
 
 lab: $(READY)
 	$(BIN)/fdalab start notebooks
@@ -22,6 +22,9 @@ book: $(READY)
 bench: $(READY)
 	$(BIN)/python -m pip install -q -c requirements.lock -r tests/benchmarks/requirements.txt
 	for script in tests/benchmarks/bench_*.py; do $(BIN)/python $$script || exit 1; done
+
+studies: $(READY)
+	$(BIN)/python data/results/regenerate.py
 
 $(READY): requirements.lock pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(None if sys.version_info >= (3, 11) else \

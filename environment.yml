@@ -9,6 +9,9 @@ dependencies:
   - pandas>=2.2.2
   - matplotlib-base>=3.9
   - statsmodels>=0.14.2
+  - pywavelets>=1.6
+  - joblib>=1.4
+  - tqdm>=4.66
   - pooch>=1.8
   - jupyterlab>=4.2
   - ipywidgets>=8.1

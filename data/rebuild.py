@@ -77,6 +77,7 @@ def main() -> None:
         "growth": growth(),
         "tecator": tecator(),
         "airquality": from_r("datasets", "airquality", "airquality").convert_dtypes(),
+        "motorcycle": from_r("MASS", "mcycle", "mcycle"),
         "onions": onions(),
         "smacker": from_r("sm", "smacker", "smacker"),
         "biscay_coast": biscay_coast(),

@@ -1,6 +1,6 @@
 """fdalab: regression beyond the straight line. Use it as `import fdalab as fl`."""
 
-from fdalab import datasets
+from fdalab import datasets, studies
 from fdalab.additive.comparison import anova
 from fdalab.additive.model import gam
 from fdalab.core.bases import BSpline, Fourier, Indicator
@@ -12,23 +12,40 @@ from fdalab.functional.smoothing import smooth
 from fdalab.functional.sphere import cap_fraction, directions_needed, random_directions
 from fdalab.functional.validation import cross_validate
 from fdalab.functional.waves import cut_waves
+from fdalab.nonlinear.families import CurveFamily, curve_families, find_family
+from fdalab.nonlinear.fitting import fit_curve
+from fdalab.nonlinear.identification import identify
+from fdalab.wavelets.functions import scaling_function, wavelet_function
+from fdalab.wavelets.multiresolution import multiresolution
+from fdalab.wavelets.regression import kovac_silverman, wavelet_regression
 
 __all__ = [
     "BSpline",
+    "CurveFamily",
     "Curves",
     "Fourier",
     "Indicator",
     "anova",
     "cap_fraction",
     "cross_validate",
+    "curve_families",
     "cut_waves",
     "datasets",
     "directions_needed",
+    "find_family",
+    "fit_curve",
     "fpc_regression",
     "fpca",
     "gam",
+    "identify",
+    "kovac_silverman",
+    "multiresolution",
     "penalized_regression",
     "projection_regression",
     "random_directions",
+    "scaling_function",
     "smooth",
+    "studies",
+    "wavelet_function",
+    "wavelet_regression",
 ]

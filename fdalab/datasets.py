@@ -1,12 +1,12 @@
 """The course's data sets. `data/README.md` gives each one's origin, credit and licence."""
 
 import os
-from importlib.resources import files
 from pathlib import Path
 
 import pandas as pd
 
 from fdalab.core.checks import check_choice
+from fdalab.core.tables import read_table
 from fdalab.functional.measurements import CurveData
 
 FOSSIL_URL = (
@@ -14,11 +14,6 @@ FOSSIL_URL = (
     "85280c37a01d525e516a7f66545f097ac43ed128/data/fossil.txt.gz"
 )
 FOSSIL_SHA256 = "c472815273afa3f3ea6313cd1ccd4aafbec9554554b410d6afacaaf3c1f743ff"
-
-
-def _read(name: str) -> pd.DataFrame:
-    with files("fdalab.data").joinpath(f"{name}.csv").open("rb") as file:
-        return pd.read_csv(file)
 
 
 def _curve_data(table: pd.DataFrame, info_columns: list[str]) -> CurveData:
@@ -34,7 +29,7 @@ def canadian_weather(variable: str = "temperature") -> CurveData:
     day). `info` has each station's province, climate region and annual precipitation (mm).
     """
     check_choice(variable, "variable", ("temperature", "precipitation"))
-    table = _read("canadian_weather").set_index(["variable", "station"])
+    table = read_table("canadian_weather").set_index(["variable", "station"])
     weather = _curve_data(table.loc[variable], ["province", "region"])
     annual = table.loc["precipitation"].select_dtypes("number").sum(axis=1).round(1)
     return CurveData(weather.t, weather.values, weather.info.assign(precipitation=annual))
@@ -42,7 +37,7 @@ def canadian_weather(variable: str = "temperature") -> CurveData:
 
 def growth() -> CurveData:
     """Heights (cm) of 39 boys and 54 girls at 31 uneven ages (years), with their `sex`."""
-    return _curve_data(_read("growth").set_index("child"), ["sex"])
+    return _curve_data(read_table("growth").set_index("child"), ["sex"])
 
 
 def tecator(*, duplicates: bool = False) -> CurveData:
@@ -51,7 +46,7 @@ def tecator(*, duplicates: bool = False) -> CurveData:
     `info` has the per cent of water, fat and protein. Of the 215 published spectra, 22 repeat
     another and would flatter any cross-validation; they are left out unless you ask for them.
     """
-    table, contents = _read("tecator").set_index("sample"), ["water", "fat", "protein"]
+    table, contents = read_table("tecator").set_index("sample"), ["water", "fat", "protein"]
     if not duplicates:
         table = table[~table.drop(columns=contents).duplicated()]
     return _curve_data(table, contents)
@@ -59,7 +54,21 @@ def tecator(*, duplicates: bool = False) -> CurveData:
 
 def sea_surface() -> pd.DataFrame:
     """Forty minutes of sea surface `elevation` (m) against `time` (s), four times a second."""
-    return _read("sea_surface")
+    return read_table("sea_surface")
+
+
+def rabbits(*, as_printed: bool = False) -> pd.DataFrame:
+    """The `weight` (mg) of the eye lens of 71 wild rabbits against their `age` (days).
+
+    The last weight is 246.70, as in other published copies. Ferreira's table prints 264.70.
+    """
+    table = read_table("rabbits")
+    return table if as_printed else table.replace({"weight": {264.70: 246.70}})
+
+
+def motorcycle() -> pd.DataFrame:
+    """The head's acceleration, `accel` (g), at `times` (ms) after a simulated crash."""
+    return read_table("motorcycle")
 
 
 def airquality() -> pd.DataFrame:
@@ -67,25 +76,25 @@ def airquality() -> pd.DataFrame:
 
     `Ozone` is in ppb, `Solar.R` in langleys, `Wind` in miles an hour and `Temp` in °F.
     """
-    return _read("airquality")
+    return read_table("airquality")
 
 
 def onions() -> pd.DataFrame:
-    """The `yield` (g a plant) of onions against `dens` (plants a m²), at two `location`s."""
-    return _read("onions")
+    """The `yield` (g a plant) of onions against `dens` (plants a m²), at two values of `location`."""
+    return read_table("onions")
 
 
 def smacker() -> pd.DataFrame:
-    """The `Density` of mackerel eggs at 417 points in the Bay of Biscay, in 1992.
+    """The `Density` of mackerel eggs in the Bay of Biscay in 1992. Of 417 rows, 87 are repeats.
 
     As in the source, `smack.long` is in degrees *west*. `smack.depth` is in metres.
     """
-    return _read("smacker")
+    return read_table("smacker")
 
 
 def biscay_coast() -> pd.DataFrame:
     """The `longitude` (degrees east) and `latitude` of the shore of the Bay of Biscay, in order."""
-    return _read("biscay_coast")
+    return read_table("biscay_coast")
 
 
 def fossil() -> pd.DataFrame:

@@ -8,7 +8,15 @@ import pytest
 import fdalab as fl
 
 SOURCE = Path(fl.__file__).parent
-MAY_IMPORT = {"core": set(), "functional": {"core"}, "additive": {"core"}}
+MAY_IMPORT = {
+    "core": set(),
+    "functional": {"core"},
+    "additive": {"core"},
+    "wavelets": {"core"},
+    "nonlinear": {"core", "wavelets"},
+    "robust": {"core"},
+    "studies": {"core", "wavelets", "nonlinear", "robust"},
+}
 
 
 @pytest.mark.parametrize("package", MAY_IMPORT)

@@ -30,8 +30,8 @@ def anova(smaller: GAM, larger: GAM, test: str | None = None) -> pd.DataFrame:
     >>> list(fl.anova(line, curve).columns)
     ['Resid. Df', 'Resid. Dev', 'Df', 'Deviance', 'F', 'p-value']
     """
-    if not isinstance(smaller, GAM) or not isinstance(larger, GAM):
-        raise ValueError("anova compares two results of gam.")
+    if not isinstance(smaller, GAM) or not isinstance(larger, GAM) or isinstance(test, GAM):
+        raise ValueError("anova compares two results of gam at a time.")
     family = larger.distribution
     test = ("Chisq" if family.known_scale else "F") if test is None else test
     check_choice(test, "test", ("F", "Chisq"))
@@ -40,6 +40,8 @@ def anova(smaller: GAM, larger: GAM, test: str | None = None) -> pd.DataFrame:
             f"The models must have the same response and rows, but have {smaller.n} and "
             f"{larger.n} rows. Drop the rows with missing values before fitting either."
         )
+    if not np.allclose(np.sort(smaller._weights), np.sort(larger._weights)):
+        raise ValueError("The models must have the same weights.")
     if smaller.distribution != family:
         raise ValueError(
             "The models must have the same family, link and θ, or their deviances are not "

@@ -9,6 +9,7 @@ from scipy import special
 
 from fdalab.additive.terms import Smooth, covariates_of
 from fdalab.core.checks import Array, as_count, as_dates, as_times, check_level, column
+from fdalab.core.formula import label
 from fdalab.core.result import band_table
 from fdalab.core.variables import Factor, Value, as_frame, level_positions
 
@@ -81,6 +82,11 @@ def difference(
         )
     factor = fit.variables[by]
     assert isinstance(factor, Factor)
+    if shared := [term for term in design.formula.terms if by in term and len(term) > 1]:
+        raise ValueError(
+            f"The gap between levels of {by.text} also depends on {label(shared[0])}. Compare "
+            "two calls of predict instead."
+        )
     positions = level_positions(list(levels), factor.levels, by.text)
     points = _points(fit, smooths[0], at)
     matrix = np.zeros((len(points[0]), len(fit.posterior.beta)))

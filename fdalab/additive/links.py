@@ -42,7 +42,7 @@ def _inverse(eta: Array) -> Iterator[Array]:
 
 
 def _sqrt(eta: Array) -> Iterator[Array]:
-    yield eta**2
+    yield eta * np.abs(eta)  # a negative η has no mean, and must not pass for its opposite
     yield from (2 * each for each in _identity(eta))
 
 

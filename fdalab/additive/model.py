@@ -13,6 +13,7 @@ from fdalab.additive.fitting import estimate
 from fdalab.additive.inference import Posterior, corrected_edf
 from fdalab.additive.pirls import Problem
 from fdalab.additive.result import GAM
+from fdalab.additive.separation import separation
 from fdalab.additive.specs import SMOOTHS, read_spec
 from fdalab.core.checks import Array, as_vector, check_choice
 from fdalab.core.formula import Formula, complete_rows
@@ -103,7 +104,7 @@ def gam(
     eta = matrix @ solution.beta + problem.offset
     mu = distribution.link.mean(eta)
 
-    cautions = _separation(problem, design, posterior, mu)
+    cautions = separation(problem, design, posterior, mu)
     if not (converged and solution.converged):
         cautions.append(
             "The fit did not converge, so its results may be wrong. Try a smaller k, another "
@@ -188,32 +189,6 @@ def _check_identifiable(problem: Problem, design: Design, fixed: Array) -> None:
             f"{design.terms_along(direction)}. A smooth already holds a straight line, and te() "
             "its main effects (ti() does not). Leave one term out, or use select=True."
         )
-
-
-def _separation(problem: Problem, design: Design, posterior: Posterior, mu: Array) -> list[str]:
-    """Refuse complete separation, and return a caution if there is separation in part."""
-    if not problem.family.known_scale:
-        return []
-    at_the_edge = problem.family.variance(mu) < 1e-6
-    if not at_the_edge.any():
-        return []
-    # A steep curve can reach the edge too. Under separation the data have lost all grip on it.
-    spreads, axes = np.linalg.eigh(
-        posterior.root.T @ problem.gram(problem.weights) @ posterior.root
-    )
-    direction = posterior.root @ axes[:, -1] * np.linalg.norm(problem.matrix, axis=0)
-    terms = design.terms_along(direction, least=0.1)
-    if problem.family.name == "binomial" and np.all(np.abs(1 - problem.y - mu) > 0.99):
-        raise ValueError(
-            f"Complete separation: {terms} can split the successes from the failures perfectly, "
-            "so the best coefficients are infinite. Drop or simplify the term, or add data."
-        )
-    if spreads[-1] < 1e5:
-        return []
-    return [
-        f"Separation in {terms}: {at_the_edge.sum()} rows are fitted exactly, as when a level has "
-        "only zeros. The coefficients concerned, and their standard errors and tests, mean nothing."
-    ]
 
 
 def _dispersion(problem: Problem, mu: Array, edf: float) -> float:

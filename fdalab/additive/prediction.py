@@ -1,5 +1,6 @@
 """Predictions from a GAM, for the rows of a table."""
 
+import warnings
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
@@ -7,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from fdalab.additive.families import Family
 from fdalab.core.checks import check_choice, check_level
 from fdalab.core.formula import INTERCEPT
 from fdalab.core.result import band_table
@@ -20,6 +22,8 @@ def _rows(fit: "GAM", new: Any, exclude: list[str]) -> tuple[Variables, pd.Index
     if new is None:
         return fit.variables, fit.variables.index
     names = fit.design.names(exclude)
+    if isinstance(new, pd.Series) and names and set(names) <= set(new.index):
+        new = pd.DataFrame(new.to_dict(), index=[new.name])  # one row of a table
     if len(set(names)) == 1 and not hasattr(new, "columns") and not isinstance(new, dict):
         new = {names[0]: new}
     table = as_frame(new, "new")
@@ -41,23 +45,39 @@ def band(
     terms = [exclude] if isinstance(exclude, str) else exclude
     left_out = [smooth.label for term in terms for smooth in fit.design.find(term)]
     variables, index = _rows(fit, new, left_out)
-    matrix, link = fit.design.matrix(variables, left_out), fit.distribution.link
+    matrix = fit.design.matrix(variables, left_out)
     eta = matrix @ fit.posterior.beta + fit.design.formula.offset(variables)
     if level is None:
-        table = pd.DataFrame({"fit": eta if on == "link" else link.mean(eta)})
-        return _with_gaps(table, variables, index)
-
-    check_level(level)
-    se = np.sqrt(fit.dispersion) * np.linalg.norm(matrix @ fit.posterior.root, axis=1)
-    table = band_table(eta, se, special.ndtri((1 + level) / 2), None)
+        table = pd.DataFrame({"fit": eta})
+    else:
+        check_level(level)
+        se = np.sqrt(fit.dispersion) * np.linalg.norm(matrix @ fit.posterior.root, axis=1)
+        table = band_table(eta, se, special.ndtri((1 + level) / 2), None)
     if on == "response":
-        ends = table[["lower", "upper"]].to_numpy()
-        if link.name in ("inverse", "sqrt"):  # these fold back at zero
-            ends = np.where(ends * eta[:, None] > 0, ends, np.copysign(1e-300, eta)[:, None])
-        mean, slope, *_ = link.expand(eta)
-        table["fit"], table["se"] = mean, se * np.abs(slope)
-        table[["lower", "upper"]] = np.sort(link.mean(ends), axis=1)
+        table = _as_means(table, fit.distribution)
     return _with_gaps(table, variables, index)
+
+
+def _as_means(table: pd.DataFrame, family: Family) -> pd.DataFrame:
+    """Carry a table from the link scale to that of the response, and keep it within range."""
+    eta, link, (low, high) = table["fit"].to_numpy(), family.link, family.mean_range
+    mean, slope, *_ = link.expand(eta)
+    table = table.assign(fit=mean)
+    if "se" in table:
+        ends = table[["lower", "upper"]].to_numpy()
+        means = link.mean(ends)
+        if link.name == "inverse":  # the mean passes through infinity where η is zero
+            means = np.where(ends * eta[:, None] > 0, means, np.copysign(np.inf, eta)[:, None])
+        table["se"] *= np.abs(slope)
+        table[["lower", "upper"]] = np.sort(means, axis=1).clip(low, high)
+    if (impossible := (mean < low) | (mean > high)).any():
+        warnings.warn(
+            f"In {impossible.sum()} row(s) the {link.name} link gives a mean outside the "
+            f"{family.name} family's range, so the prediction is NaN. Try another link.",
+            stacklevel=4,
+        )
+        table.loc[impossible] = np.nan
+    return table
 
 
 def by_term(fit: "GAM", new: Any) -> pd.DataFrame:

@@ -131,8 +131,12 @@ class GAM(Fit):
         """The share that is explained of the deviance of a model with a constant and the offset."""
         family, offset = self.distribution, self.design.formula.offset(self.variables)
         null = Problem(np.ones((self.n, 1)), self._y, self._weights, offset, family)
-        level = family.link.of_mean(np.average(self._y, weights=self._weights)) - offset.mean()
-        return 1 - self.deviance / pirls(Expansion(null, np.array([level])), np.zeros(1)).deviance
+        mean = np.average(self._y, weights=self._weights)
+        if not offset.any():
+            return 1 - self.deviance / null.deviance(np.full(self.n, mean))
+        level = family.link.of_mean(family.first_guess(self._y, self._weights).mean())
+        start = Expansion(null, np.array([level - offset.mean()]))
+        return 1 - self.deviance / pirls(start, np.zeros(1)).deviance
 
     @property
     def _residual_df(self) -> float | None:
@@ -209,7 +213,8 @@ class GAM(Fit):
     ) -> pd.Series:
         """Return the mean, or with on="link" the linear predictor, for each row of `new`.
 
-        A row with a missing covariate gets NaN. Smooths named in `exclude` count as zero, and
+        A row with a missing covariate gets NaN, as does one whose mean the family cannot have.
+        Smooths named in `exclude` count as zero, and
         their covariates are not needed: use it to leave out a random effect.
         """
         return prediction.band(self, new, on, None, exclude)["fit"]
@@ -307,16 +312,27 @@ class GAM(Fit):
         residuals: bool = False,
         rug: bool = True,
         too_far: float = 0.1,
-        **band: Any,
+        derivative: int = 0,
+        level: float = 0.95,
+        simultaneous: bool = False,
+        with_mean: bool = False,
     ) -> Any:
         """Draw a smooth on `ax`; given neither `ax` nor `term`, draw them all in a new figure.
 
         `residuals` adds partial residuals. A surface is left blank further from the data than
-        `too_far`, as a share of the plot's sides. Other options go to `effect`. Returns the
+        `too_far`, as a share of the plot's sides. The other options are as in `effect`. Returns the
         (first) axes.
         """
         from fdalab.additive.plots import plot_smooths
 
+        if isinstance(ax, str | int):
+            ax, term = None, ax
+        band = {
+            "derivative": derivative,
+            "level": level,
+            "simultaneous": simultaneous,
+            "with_mean": with_mean,
+        }
         return plot_smooths(
             self, ax, term, residuals=residuals, rug=rug, too_far=too_far, band=band
         )

@@ -69,6 +69,11 @@ def make_smooths(
     """Yield each smooth, with the values at the data of its basis's unmixed `functions`."""
     for spec in specs:
         columns = covariates_of(spec, variables)
+        if spec.random and not any(isinstance(each, Factor) for each in columns):
+            raise ValueError(
+                f"{spec.label} with bs='re' needs a factor for its groups. If they are numbered, "
+                f"write factor({spec.covariates[0].text})."
+            )
         linked = [each for each in specs if spec.id is not None and each.id == spec.id]
         if len(linked) > 1:
             basis, pooled = build(linked[0], _pooled(linked, variables), knots)

@@ -3,7 +3,11 @@
 from typing import Any
 
 import matplotlib.pyplot as plt
+import numpy as np
 from matplotlib.axes import Axes
+
+from fdalab.core.checks import Array
+from fdalab.core.scatter import Points
 
 
 def axes(ax: Axes | None) -> Axes:
@@ -16,3 +20,11 @@ def plain(text: Any) -> str:
     escaped = str(text).replace("$", r"\$")
     # Legends leave out any label that starts with an underscore.
     return f" {escaped}" if escaped.startswith("_") else escaped
+
+
+def plot_points(points: Points, ax: Axes | None) -> tuple[Axes, Array]:
+    """Draw a scatter plot. Return its axes, and a fine grid on which to draw curves."""
+    ax = axes(ax)
+    ax.plot(points.as_axis(points.x), points.y, ".", color="0.6", rasterized=len(points.x) > 5000)
+    ax.set(xlabel=plain(points.names[0]), ylabel=plain(points.names[1]))
+    return ax, np.linspace(points.x.min(), points.x.max(), 2000)

@@ -10,6 +10,8 @@ import pandas as pd
 
 from fdalab.core.checks import Array
 
+_SPACED = 'style="margin: 0.6em 0 0.2em; white-space: pre-wrap"'
+
 
 def _show(value: Any) -> str:
     if not isinstance(value, float):
@@ -43,8 +45,11 @@ class Summary:
         )
         parts = [f"<p><b>{escape(self.title)}</b></p>", f'<table class="dataframe">{rows}</table>']
         for heading, table in self.tables.items():
-            parts += [f"<p><b>{escape(heading)}</b></p>", table.map(_show).to_html(border=0)]
-        parts += [f"<p>{escape(note)}</p>" for note in self.notes]
+            parts += [
+                f"<p {_SPACED}><b>{escape(heading)}</b></p>",
+                table.map(_show).to_html(border=0),
+            ]
+        parts += [f"<p {_SPACED}>{escape(note)}</p>" for note in self.notes]
         # The two classes stop MathJax from reading a "$" in a user's label as mathematics.
         return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
 

@@ -1,17 +1,16 @@
 """The numbers that the source works print, and ours beside them."""
 
-from importlib.resources import files
 from typing import Any
 
 import pandas as pd
 
 from fdalab.additive.result import GAM
 from fdalab.core.checks import suggestion
+from fdalab.core.tables import read_table
 
 
 def _read(name: str) -> pd.DataFrame:
-    with files("fdalab.data").joinpath("published", f"{name}.csv").open("rb") as file:
-        return pd.read_csv(file, dtype=str, keep_default_na=False)
+    return read_table(f"published/{name}", dtype=str, keep_default_na=False)
 
 
 def items() -> pd.DataFrame:
@@ -38,9 +37,12 @@ def published(item: str) -> pd.DataFrame:
 def compare(item: str, ours: Any) -> pd.DataFrame:
     """Return an item's printed numbers with ours beside them, to the same number of digits.
 
-    `ours` maps some of the item's column names to values, in the order of its rows.
+    `ours` maps some of the item's column names to values, in the order of its rows. Given as a
+    DataFrame with all the item's rows and perhaps more, it is matched by row instead.
     """
     printed, columns = _as_printed(item), {}
+    if isinstance(ours, pd.DataFrame) and printed.index.isin(ours.index).all():
+        printed = printed.reindex(ours.index)
     for name, values in dict(ours).items():
         columns[name, "printed"] = printed[name].fillna("")
         columns[name, "ours"] = [
@@ -48,6 +50,11 @@ def compare(item: str, ours: Any) -> pd.DataFrame:
             for text, value in zip(columns[name, "printed"], values, strict=True)
         ]
     return pd.DataFrame(columns)
+
+
+def stored_study(name: str) -> pd.DataFrame:
+    """Return a study that is too long to run in a lesson. `make studies` regenerates them."""
+    return read_table(f"results/{name}")
 
 
 def compare_summary(item: str, fit: GAM) -> pd.DataFrame:

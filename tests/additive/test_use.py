@@ -148,11 +148,36 @@ def test_counts_without_overdispersion_give_the_poisson_fit():
     assert_allclose(nb.fitted, poisson.fitted, rtol=1e-3)
 
 
-@pytest.mark.parametrize("family", ["binomial", "poisson"])
-def test_separation_in_one_level_is_named(family):
+def test_a_steep_curve_in_a_long_tail_is_not_separation():
+    rng = np.random.default_rng(2)
+    w = rng.lognormal(0, 1.5, 500)
+    assert not fl.gam(
+        "b ~ s(w)", {"w": w, "b": rng.binomial(1, 1 / (1 + np.exp(2 - w)))}, "binomial"
+    ).cautions
+
+
+def test_an_impossible_mean_is_not_predicted():
+    fit = fl.gam("I(1 / (2 - x) + z / 100) ~ x", DATA, "gamma")
+    with pytest.warns(UserWarning, match="outside the gamma"):
+        assert fit.band([0.5, 3]).isna().all(axis=1).tolist() == [False, True]
+    assert fit.predict(DATA.iloc[0]).item() == pytest.approx(fit.fitted.iloc[0])
+
+
+def test_deviance_explained_when_the_link_cannot_reach_the_mean():
+    data = DATA.assign(y=DATA["y"] - 0.4)
+    fit = fl.gam("y ~ s(x)", data, link="log")
+    assert fit.deviance_explained == pytest.approx(
+        1 - np.mean(fit.residuals**2) / data["y"].var(ddof=0)
+    )
+
+
+@pytest.mark.parametrize(
+    ("family", "link"), [("binomial", None), ("binomial", "cauchit"), ("poisson", None)]
+)
+def test_separation_in_one_level_is_named(family, link):
     data = DATA.assign(hit=DATA["hit"] & (DATA["f"] != "c"))
     with pytest.warns(UserWarning, match="Separation in f"):
-        fit = fl.gam("hit ~ f + s(x)", data, family)
+        fit = fl.gam("hit ~ f + s(x)", data, family, link)
     assert fit.converged and "Separation" in repr(fit)
 
 
@@ -173,6 +198,7 @@ def test_no_convergence_is_named(monkeypatch):
         ("y ~ s(x, k=100000)", {}, "at most 2,000"),
         ("y ~ te(x, z, k=100)", {}, "limits"),
         ("y ~ s(x, k=2)", {}, "too small"),
+        ("y ~ s(few, bs='re')", {}, r"factor\(few\)"),
         ("y ~ s(f)", {}, "is a factor"),
         ("y ~ s(x, z, bs='cr')", {}, "one covariate"),
         ("y ~ f * s(x)", {}, "by=f"),

@@ -1,0 +1,80 @@
+"""What fits of y on a single x share: reading the two, and the result."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fdalab.core.checks import Array, as_dates, as_times, as_vector, holds_dates, labels_of
+from fdalab.core.result import Fit, Frozen, labelled
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Points(Frozen):
+    """The complete pairs of a scatter plot."""
+
+    x: Array
+    y: Array
+    labels: pd.Index | None
+    names: tuple[str, str]
+    dated: bool
+
+    @classmethod
+    def of(cls, x: Any, y: Any, least: int) -> "Points":
+        """Check x and y, which need `least` distinct values of x. Two Series pair by label."""
+        first, second = labels_of(x), labels_of(y)
+        if first is not None and second is not None and not first.equals(second):
+            if not (second.is_unique and len(first) == len(second) and first.isin(second).all()):
+                raise ValueError(
+                    "x and y have different indexes. Give them the same one, or pair them by "
+                    "position with .to_numpy()."
+                )
+            y = y.loc[first]
+        xs, ys = as_times(x, "x").copy(), as_vector(y, "y").copy()
+        if len(xs) != len(ys):
+            raise ValueError(f"x has {len(xs)} values and y has {len(ys)}; they must match.")
+        if len(np.unique(xs[:100])) < least and (found := len(np.unique(xs))) < least:
+            raise ValueError(f"x has {found} distinct value(s), but at least {least} are needed.")
+        names = str(getattr(x, "name", None) or "x"), str(getattr(y, "name", None) or "y")
+        return cls(xs, ys, second if first is None else first, names, holds_dates(x))
+
+    def locate(self, new: Any) -> Array:
+        """Return new values of x as numbers."""
+        if holds_dates(new) != self.dated:
+            raise ValueError(f"new must hold {'dates' if self.dated else 'numbers'}, as x did.")
+        return as_times(new, "new")
+
+    def as_axis(self, x: Array) -> Any:
+        return as_dates(x) if self.dated else x
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class ScatterFit(Fit):
+    """A curve through points."""
+
+    points: Points
+
+    @abstractmethod
+    def _curve(self, x: Array) -> Array: ...
+
+    @property
+    def fitted(self) -> Any:
+        return labelled(self._curve(self.points.x), self.points.labels)
+
+    @property
+    def residuals(self) -> Any:
+        return self.points.y - self.fitted
+
+    def predict(self, new: Any) -> Any:
+        """Return the curve at new values of x."""
+        return labelled(self._curve(self.points.locate(new)), labels_of(new))
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draw the points and the curve."""
+        from fdalab.core.drawing import plot_points
+
+        ax, grid = plot_points(self.points, ax)
+        ax.plot(self.points.as_axis(grid), self._curve(grid))
+        return ax

@@ -1,0 +1,1 @@
+"""Nonlinear least squares without starting values, and choosing among families of curves."""

@@ -1,0 +1,104 @@
+"""Methods that go downhill from a given start, in a family's own parameters."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from fdalab.core.checks import Array
+
+METHODS = {"lm": "Levenberg-Marquardt", "cg": "conjugate gradients", "bfgs": "BFGS"}
+
+
+def conjugate_gradients(
+    rss: Callable[[Array, Array], Array], start: Array, iterations: int = 100
+) -> list[Array]:
+    """Return the paths of Fletcher and Reeves's method, for a start in each row.
+
+    `rss(parameters, rows)` scores those rows. Like the thesis's runs, this takes gradients by
+    differences of 0.001 and gives up after 100 iterations, whatever the parameters' sizes.
+    """
+    everyone, size = np.arange(len(start)), start.shape[1]
+    path, value, length = [start], rss(start, everyone), np.ones(len(start))
+    direction, old_square = np.zeros_like(start), np.ones(len(start))
+    for iteration in range(iterations):
+        here = path[-1]
+        rises = [rss(here + h, everyone) - rss(here - h, everyone) for h in 1e-3 * np.eye(size)]
+        gradient = np.nan_to_num(np.column_stack(rises) / 2e-3, posinf=0, neginf=0)
+        square = np.sum(gradient**2, axis=1)
+        memory = square / (old_square + 1e-300) * bool(iteration % size)
+        direction, old_square = memory[:, None] * direction - gradient, square
+        uphill = ~(np.sum(direction * gradient, axis=1) < 0)
+        direction[uphill] = -gradient[uphill]
+        slope = np.sum(direction * gradient, axis=1)
+
+        # Shorten each step until it lowers the RSS; start the next one a little longer.
+        there, rows = here.copy(), np.flatnonzero(-slope > 1e-12 * value)
+        if not rows.size:
+            break
+        for _ in range(30):
+            trial = here[rows] + length[rows, None] * direction[rows]
+            new = rss(trial, rows)
+            lower = new < value[rows] + 1e-4 * length[rows] * slope[rows]
+            there[rows[lower]], value[rows[lower]] = trial[lower], new[lower]
+            length[rows] *= np.where(lower, 1.7, 0.2)
+            if not (rows := rows[~lower]).size:
+                break
+        path.append(there)
+    return path
+
+
+def from_start(residuals: Callable[[Array], Array], start: Array, method: str) -> list[Array]:
+    """Return the path that one method takes."""
+    from scipy import optimize
+
+    def rss(parameters: Array) -> float:
+        return float(np.fmin(np.sum(residuals(parameters) ** 2), np.inf))
+
+    if method == "cg":
+        return [
+            row[0] for row in conjugate_gradients(lambda b, _: np.array([rss(b[0])]), start[None])
+        ]
+    path, sizes = [start], np.where(start == 0, 1, np.abs(start))
+    if method == "bfgs":
+        first = rss(start) or 1
+        optimize.minimize(
+            lambda scaled: np.log(rss(scaled * sizes) / first + 1e-300),
+            start / sizes,
+            method="BFGS",
+            jac="3-point",
+            callback=lambda scaled: path.append(scaled * sizes),
+        )
+        return path
+
+    def jacobian(scaled: Array) -> Array:
+        path.append(scaled * sizes)  # it is asked for once at each point that is accepted
+        return (
+            np.nan_to_num(
+                differences(residuals, path[-1], 1e-6 * (np.abs(path[-1]) + 1e-3 * sizes))
+            )
+            * sizes
+        )
+
+    result = optimize.least_squares(
+        lambda scaled: np.nan_to_num(
+            residuals(scaled * sizes), nan=1e100, posinf=1e100, neginf=1e100
+        ),
+        start / sizes,
+        jacobian,
+        method="lm",
+        x_scale="jac",
+        ftol=1e-15,
+        xtol=1e-15,
+        gtol=1e-15,
+        max_nfev=5000,
+    )
+    points = [*path, result.x * sizes]
+    return [b for a, b in zip([np.nan, *points], points, strict=False) if np.any(a != b)]
+
+
+def differences(function: Callable[[Array], Array], at: Array, steps: Array) -> Array:
+    """Return the Jacobian by central differences, a parameter a column."""
+    columns = [
+        np.subtract(function(at + h), function(at - h)) / (2 * h.sum()) for h in np.diag(steps)
+    ]
+    return np.column_stack(columns)

@@ -1,0 +1,223 @@
+"""`identify`: fit every family, and rank them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fdalab.core.checks import Array, as_count, check_choice
+from fdalab.core.result import Summary
+from fdalab.core.scatter import Points, ScatterFit
+from fdalab.nonlinear import criteria
+from fdalab.nonlinear.families import FAMILIES, CurveFamily, find_family
+from fdalab.nonlinear.fitting import CurveFit, best_fit, sorted_batch
+from fdalab.nonlinear.search import BRISK, descend
+from fdalab.wavelets.regression import LEAST_POINTS, invariant_method, kovac_silverman
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Identification(ScatterFit):
+    """The result of `identify`. Its `fitted` and `predict` are those of the best family."""
+
+    _table: pd.DataFrame
+    _fits: dict[str, CurveFit]
+    criterion: str
+    lack_of_fit_p: float | None
+    """The p-value for the hypothesis that the best family is right, if it was asked for."""
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """The families, best first, with their scores, probabilities and any trouble."""
+        return self._table.copy()
+
+    @property
+    def fits(self) -> dict[str, CurveFit]:
+        """The fit of each family, by id."""
+        return dict(self._fits)
+
+    @property
+    def best(self) -> str:
+        """The id of the family that the criterion prefers."""
+        return str(self._table.index[0])
+
+    @property
+    def plausible(self) -> list[str]:
+        """The ids of the families within 6 of the best BIC."""
+        bic = self._table["bic"]
+        return list(bic.index[bic <= bic.min() + criteria.PLAUSIBLE])
+
+    def _curve(self, x: Array) -> Array:
+        return self._fits[self.best]._curve(x)
+
+    def summary(self) -> Summary:
+        facts = {
+            "Points": len(self.points.x),
+            "Criterion": self.criterion,
+            "Plausible": ", ".join(self.plausible),
+        }
+        if self.lack_of_fit_p is not None:
+            facts["Lack-of-fit p-value"] = self.lack_of_fit_p
+        shown = self._table[["name", "parameters", self.criterion, "probability"]].round(
+            {"probability": 3}
+        )
+        notes = ["The probabilities assume that one of the families tried is the true one."]
+        notes += [
+            f"{key}: {note}" for key, note in self._table["note"].items() if key not in self._fits
+        ]
+        notes += self._fits[self.best].cautions
+        tables = {"The leading families": shown[: max(len(self.plausible), 5)]}
+        return Summary(f"Best family: {self._fits[self.best].family}", facts, tables, tuple(notes))
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draw the points, and the curves of the best few families."""
+        from fdalab.core.drawing import plain, plot_points
+
+        ax, grid = plot_points(self.points, ax)
+        leading = dict.fromkeys([self.best, *self.plausible])
+        for key, style in zip(leading, ["-", "--", ":", "-."], strict=False):
+            label = f"{self._fits[key].family}: {self._table.loc[key, 'probability']:.0%}"
+            ax.plot(
+                self.points.as_axis(grid), self._fits[key]._curve(grid), style, label=plain(label)
+            )
+        ax.legend()
+        return ax
+
+
+def identify(
+    x: Any,
+    y: Any,
+    families: Iterable[Any] | None = None,
+    criterion: str = "bic",
+    *,
+    lack_of_fit: bool = False,
+    n_bootstrap: int = 199,
+    seed: Any = 0,
+) -> Identification:
+    """Fit many families of curves, and say which of them the data support.
+
+    Families that are the same but for their parameters' names count once. A family's probability
+    is proportional to exp(-BIC/2), or to exp(-AICc/2) under that criterion, and assumes that the
+    true family is in the list. Ties go to fewer parameters, and then to the lower id.
+
+    Parameters
+    ----------
+    x, y : sequences
+    families : ids, names or functions, optional
+        By default all 26. To add yours: `[*fl.curve_families().index, my_function]`.
+    criterion : "bic", "aicc", "cv", "wavelet_rmse" or "wavelet_median"
+        "cv" is ten-fold cross-validation. The last two are Ferreira's distances to the fit of
+        `kovac_silverman`; they do not charge for parameters.
+    lack_of_fit : bool
+        Test whether even the best family is wrong. The statistic is the distance from its curve
+        to a wavelet fit that starts from that curve, and is compared with the same distance in
+        `n_bootstrap` data sets simulated from the curve, from `seed`.
+
+    Examples
+    --------
+    >>> import fdalab as fl
+    >>> rabbits = fl.datasets.rabbits()
+    >>> fl.identify(rabbits["age"], np.log(rabbits["weight"])).plausible
+    ['f5', 'f19']
+    """
+    check_choice(criterion, "criterion", criteria.CRITERIA)
+    by_wavelet = criterion.startswith("wavelet")
+    points = Points.of(x, y, LEAST_POINTS if by_wavelet or lack_of_fit else 3)
+    if not np.ptp(points.y):
+        raise ValueError("y is constant, so it has no shape to identify.")
+    wavelet_fit = np.asarray(kovac_silverman(points.x, points.y).fitted) if by_wavelet else None
+
+    fits, rows, reason = {}, {}, ""
+    for family, twins in distinct_families(families).items():
+        row = {
+            "name": family.name,
+            "same as": ", ".join(twins),
+            "parameters": len(family.parameters),
+        }
+        try:
+            fit = fits[family.id] = best_fit(family, points)
+        except ValueError as problem:
+            scores = dict.fromkeys(["rss", "bic", "aicc", criterion], np.inf)
+            rows[family.id] = row | scores | {"note": (reason := f"Not fitted: {problem}")}
+            continue
+        found = criteria.information(np.array(fit.rss), points.y, len(family.parameters))
+        if wavelet_fit is not None:
+            found |= criteria.wavelet_distances(np.asarray(fit.fitted), wavelet_fit)
+        if criterion == "cv" and fit.coordinates is not None:
+            found["cv"] = criteria.cross_validation(
+                sorted_batch(family, points)[0], fit.coordinates[None]
+            )[0]
+        scores = {"rss": fit.rss} | {name: float(value) for name, value in found.items()}
+        rows[family.id] = row | scores | {"note": "" if fit.identifiable else "Not identifiable"}
+    if not fits:
+        raise ValueError(f"No family could be fitted. {reason}")
+
+    table = _ranked(pd.DataFrame.from_dict(rows, "index").fillna(np.inf), criterion)
+    p_value = None
+    if lack_of_fit:
+        count = as_count(n_bootstrap, "n_bootstrap", least=19, most=10_000)
+        p_value = _lack_of_fit(fits[table.index[0]], count, np.random.default_rng(seed))
+    return Identification(points, table, fits, criterion, p_value)
+
+
+def distinct_families(families: Iterable[Any] | None) -> dict[CurveFamily, list[str]]:
+    """Return the families by id, then the user's own, each with the ids merged into it."""
+    if isinstance(families, str) or callable(families):
+        families = [families]
+    chosen = list(dict.fromkeys(map(find_family, FAMILIES if families is None else families)))
+    if not chosen:
+        raise ValueError("families is empty.")
+    merged: dict[CurveFamily, list[str]] = {}
+    for family in [
+        *(f for f in FAMILIES.values() if f in chosen),
+        *(f for f in chosen if not f.shape),
+    ]:
+        if any(family.id == other.id for other in merged):
+            raise ValueError(
+                f"Two families are called {family.id!r}. Name them with def or CurveFamily."
+            )
+        if twins := [other for other in merged if other.id in family.equals]:
+            merged[twins[0]].append(family.id)
+        else:
+            merged[family] = []
+    return merged
+
+
+def _ranked(table: pd.DataFrame, criterion: str) -> pd.DataFrame:
+    if not np.isfinite(table[criterion]).any():
+        raise ValueError(f"There are too few points to compute {criterion} for any family.")
+    left, order = list(range(len(table))), []
+    scores, sizes = table[criterion].to_numpy(), table["parameters"].to_numpy()
+    while left:
+        order.append(left.pop(int(criteria.winners(scores[left], sizes[left], criterion))))
+    evidence = table["aicc" if criterion == "aicc" else "bic"]
+    weights = np.exp((evidence.min() - evidence) / 2)
+    note = table.pop("note")
+    return (
+        table.assign(probability=weights / weights.sum(), note=note)
+        .iloc[order]
+        .rename_axis("family")
+    )
+
+
+def _lack_of_fit(fit: CurveFit, count: int, rng: np.random.Generator) -> float:
+    """Return the parametric bootstrap's p-value.
+
+    The wavelet fit is made to the residuals. Made to y, its own bias on a steep curve would
+    swamp a modest departure.
+    """
+    assert fit.coordinates is not None
+    batch, _, x = sorted_batch(fit.family, fit.points)
+    curve, rows = fit._curve(x), np.zeros(count, dtype=int)
+    simulated = replace(batch[rows], y=curve + fit.sigma * rng.standard_normal((count, len(x))))
+    theta = descend(simulated, np.tile(fit.coordinates, (count, 1)), BRISK.tolerance, BRISK.steps)[
+        0
+    ]
+    with np.errstate(all="ignore"):
+        residuals = np.vstack([batch.y - curve, simulated.residuals(theta)])
+    grid, _, smooth, *_ = invariant_method(x, residuals.T)
+    distances = np.array([np.linalg.norm(np.interp(x, grid, each)) for each in smooth.T])
+    distances /= np.linalg.norm(residuals, axis=1) + 1e-300
+    exact = fit.sigma < 1e-7 * fit.points.y.std()
+    return 1.0 if exact else float(np.mean(distances >= distances[0]))

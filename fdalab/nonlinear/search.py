@@ -1,0 +1,187 @@
+"""Least squares for many data sets at once, with the linear coefficients projected out.
+
+Arrays have a data set in each row, and the points along the last axis.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from fdalab.core.checks import Array
+from fdalab.nonlinear.shapes import Frame, Shape
+
+_BLOCK = 60_000  # numbers handled at a time: they stay in the cache
+
+
+@dataclass(frozen=True)
+class Effort:
+    """How hard to search."""
+
+    bins: int
+    """The search begins on this many averages of neighbouring points."""
+    starts: int
+    """This many of the best candidates are improved on those averages."""
+    finalists: int
+    """This many of the results are improved on all the data."""
+    tolerance: float
+    """A descent stops when it expects to gain less than this share of the RSS."""
+    steps: int
+
+
+THOROUGH = Effort(bins=150, starts=40, finalists=3, tolerance=1e-13, steps=150)
+BRISK = Effort(bins=32, starts=4, finalists=1, tolerance=1e-5, steps=25)
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """Data sets for one shape."""
+
+    shape: Shape
+    features: tuple[Array, ...]
+    y: Array
+    mask: Array | None = None
+    """Zero for points to leave out."""
+
+    @classmethod
+    def of(cls, shape: Shape, x: Array, y: Array) -> "Batch":
+        """Each row of x must be sorted."""
+        return cls(shape, shape.features(x, frame_of(x)), y)
+
+    def __getitem__(self, rows: Any) -> "Batch":
+        mask = None if self.mask is None else self.mask[rows]
+        return Batch(self.shape, tuple(each[rows] for each in self.features), self.y[rows], mask)
+
+    def binned(self, count: int) -> "Batch":
+        n = self.y.shape[1]
+        if n <= count or not self.shape.can_bin:
+            return self
+        edges = np.linspace(0, n, count + 1).astype(int)
+        *features, y = (
+            np.add.reduceat(a, edges[:-1], 1) / np.diff(edges) for a in (*self.features, self.y)
+        )
+        return replace(self, features=tuple(features), y=y)
+
+    def parts(self, theta: Array) -> tuple[Any, list[Any]]:
+        return self.shape.parts(*self.features, *np.moveaxis(theta, -1, 0)[..., None])
+
+    def residuals(self, theta: Array) -> Array:
+        """Return y less its best fit at these coordinates, by Gram-Schmidt on the columns.
+
+        With a mask, the fit ignores the masked points but their residuals are returned too.
+        """
+        offset, columns = self.parts(theta)
+        rest = self.y if np.isscalar(offset) and not offset else self.y - offset
+        done: list[tuple[Array, Array]] = []
+        for column in columns:
+            column = np.ones(self.y.shape[-1]) if np.ndim(column) == 0 else column
+            for earlier, dual in done:
+                column = column - np.vecdot(dual, column)[..., None] * earlier
+            used = column if self.mask is None else column * self.mask
+            done.append((column, used / (np.vecdot(used, column)[..., None] + 1e-300)))
+            rest = rest - np.vecdot(done[-1][1], rest)[..., None] * column
+        return rest
+
+    def misfits(self, theta: Array) -> tuple[Array, Array]:
+        """Return the residuals that count, and their sum of squares, infinite if undefined."""
+        residuals = (
+            self.residuals(theta) if self.mask is None else self.residuals(theta) * self.mask
+        )
+        return residuals, np.fmin(np.vecdot(residuals, residuals), np.inf)
+
+
+def frame_of(x: Array) -> Frame:
+    return Frame((x[..., -1:] + x[..., :1]) / 2, (x[..., -1:] - x[..., :1]) / 2)
+
+
+def global_search(batch: Batch, effort: Effort) -> tuple[Array, Array]:
+    """Return each data set's best coordinates, and their RSS."""
+    coarse, candidates = batch.binned(effort.bins), batch.shape.candidates
+    with np.errstate(all="ignore"):
+        if callable(candidates):
+            candidates = np.nan_to_num(candidates(*coarse.features, coarse.y))
+        theta = np.broadcast_to(candidates, (len(batch.y), *candidates.shape[-2:]))
+        step = max(_BLOCK // (theta.shape[1] * coarse.y.shape[1]), 1)
+        blocks = [slice(start, start + step) for start in range(0, len(theta), step)]
+        rss = np.vstack([coarse[rows, None].misfits(theta[rows])[1] for rows in blocks])
+    rounds = [(coarse, effort.starts, max(effort.tolerance, 1e-6), min(effort.steps, 40))]
+    if coarse is batch and effort.finalists == 1:
+        rounds, effort = [], replace(effort, finalists=2)
+    for data, count, tolerance, steps in [
+        *rounds,
+        (batch, effort.finalists, effort.tolerance, effort.steps),
+    ]:
+        best = _best_distinct(rss, count)
+        theta = np.take_along_axis(theta, best[..., None], axis=1)
+        rows = np.repeat(np.arange(len(theta)), best.shape[1])
+        flat, rss = descend(data[rows], theta.reshape(len(rows), -1), tolerance, steps)
+        theta, rss = flat.reshape(theta.shape), rss.reshape(best.shape)
+    winners = np.arange(len(theta)), rss.argmin(axis=1)
+    return theta[winners], rss[winners]
+
+
+def _best_distinct(rss: Array, count: int) -> Array:
+    """Return the positions of each row's least values, putting last any that repeat another."""
+    order = np.argsort(rss, axis=1)
+    ordered = np.take_along_axis(rss, order, axis=1)
+    repeats = np.pad(ordered[:, 1:] < ordered[:, :-1] * (1 + 1e-5), ((0, 0), (1, 0)))
+    return np.take_along_axis(order, np.argsort(repeats, axis=1, kind="stable"), axis=1)[:, :count]
+
+
+def descend(batch: Batch, theta: Array, tolerance: float, steps: int) -> tuple[Array, Array]:
+    """Improve each row's coordinates by Levenberg-Marquardt steps. Return them and their RSS."""
+    shape, size = batch.shape, theta.shape[1]
+    limits = shape.floors(batch.y.shape[1]) if shape.floors else -shape.limits, shape.limits
+    theta = np.clip(theta, *limits)
+    with np.errstate(all="ignore"):
+        residuals, rss = batch.misfits(theta)
+        rows = np.flatnonzero(np.isfinite(rss) & bool(size))
+        if len(rows) < len(rss):
+            batch, residuals = batch[rows], residuals[rows]
+        damping = np.full(len(rows), 1e-4)
+        for _ in range(steps if len(rows) else 0):
+            here = theta[rows]
+            nudges = 1e-7 * (np.abs(here) + shape.unit)
+            slopes = [batch.misfits(here + nudges * axis)[0] - residuals for axis in np.eye(size)]
+            gram = np.stack([np.stack([np.vecdot(a, b) for a in slopes], 1) for b in slopes], 1)
+            gradient = np.stack([np.vecdot(each, residuals) for each in slopes], 1)
+            # Marquardt's scaling: every coordinate's slope gets length one.
+            lengths = np.sqrt(np.diagonal(gram, axis1=1, axis2=2)) + 1e-150
+            gram = np.nan_to_num(gram / lengths[:, None] / lengths[..., None], posinf=0, neginf=0)
+            gradient = np.nan_to_num(gradient / lengths, posinf=0, neginf=0)
+
+            trying, gains = np.arange(len(rows)), np.zeros(len(rows))
+            for _ in range(8):
+                system = gram[trying] + damping[trying, None, None] * np.eye(size)
+                step = np.linalg.solve(system, gradient[trying, :, None])[..., 0]
+                hopeful = np.vecdot(step, gradient[trying]) > tolerance * rss[rows[trying]]
+                trying, step = trying[hopeful], step[hopeful]
+                if not len(trying):
+                    break
+                step *= (nudges / lengths)[trying]
+                if shape.unit:  # a flat coordinate must not leap to where all is flat
+                    reach = 3 * shape.unit + np.abs(here[trying])
+                    step = np.clip(step, -reach, reach)
+                trial = np.clip(here[trying] - step, *limits)
+                new, new_rss = (batch if len(trying) == len(rows) else batch[trying]).misfits(trial)
+                better = new_rss < rss[rows[trying]]
+                moved = trying[better]
+                gains[moved] = 1 - new_rss[better] / rss[rows[moved]]
+                theta[rows[moved]], rss[rows[moved]] = trial[better], new_rss[better]
+                residuals[moved] = new[better]
+                damping[trying] = np.where(
+                    better, damping[trying] / 8 + 1e-14, damping[trying] * 15 + 1e-6
+                )
+                trying = trying[~better]
+            going = gains > 10 * tolerance
+            going[trying] |= damping[trying] < 1e6
+            if not going.all():
+                rows, batch, residuals, damping = (
+                    rows[going],
+                    batch[going],
+                    residuals[going],
+                    damping[going],
+                )
+            if not len(rows):
+                break
+    return theta, rss

@@ -1,0 +1,1 @@
+"""Wavelets: scaling functions, multiresolution, and regression by thresholding."""

@@ -1,0 +1,62 @@
+"""Scaling functions and wavelets at any point, by the algorithm of Daubechies and Lagarias."""
+
+from typing import Any
+
+import numpy as np
+
+from fdalab.core.checks import Array, as_numbers
+
+
+def filters(wavelet: str) -> tuple[Array, Array]:
+    """Return the smoothing filter h and the differencing filter g of an orthogonal wavelet."""
+    import pywt
+
+    if wavelet not in [
+        name for kind in ("haar", "db", "sym", "coif") for name in pywt.wavelist(kind)
+    ]:
+        raise ValueError(
+            "wavelet must be 'haar', 'db1' to 'db38', 'sym2' to 'sym20' or 'coif1' to 'coif17', "
+            f"not {wavelet!r}."
+        )
+    bank = pywt.Wavelet(wavelet)
+    return np.array(bank.rec_lo), np.array(bank.rec_hi)
+
+
+def scaling_function(t: Any, wavelet: str = "db2") -> Array:
+    """Return φ(t), which is zero outside [0, L - 1) for a filter of length L.
+
+    The values φ(t), φ(t + 1), ... at a fraction t are the limit of a product of two fixed
+    matrices, taken in the order of t's binary digits.
+
+    Examples
+    --------
+    >>> bool(np.isclose(scaling_function(1, "db2"), (1 + np.sqrt(3)) / 2))
+    True
+    """
+    h, times = filters(wavelet)[0], as_numbers(t, "t")
+    size = len(h) - 1
+    rows, columns = np.indices((size, size))
+    padded = np.sqrt(2) * np.pad(h, size)
+    halves = [padded[size + 2 * rows - columns + digit] for digit in (0, 1)]
+    # A double has 53 digits. After them come zeros, whose product leaves φ at the integers.
+    at_integers = np.linalg.matrix_power(halves[0], 128).mean(axis=1)
+    whole, fraction = np.divmod(times.ravel(), 1)
+    values = np.tile(at_integers, (len(whole), 1))
+    for place in range(53, 0, -1):
+        digit = np.floor(fraction * 2.0**place) % 2
+        values = np.where(digit[:, None], values @ halves[1].T, values @ halves[0].T)
+    picked = values[np.arange(len(whole)), np.clip(whole, 0, size - 1).astype(int)]
+    return np.where((whole >= 0) & (whole < size), picked, 0).reshape(times.shape)
+
+
+def wavelet_function(t: Any, wavelet: str = "db2") -> Array:
+    """Return ψ(t) = √2 Σₖ gₖ φ(2t - k), which has the same support as φ.
+
+    Examples
+    --------
+    >>> wavelet_function([0.25, 0.75], "haar").round(6)
+    array([ 1., -1.])
+    """
+    g = filters(wavelet)[1]
+    shifted = 2 * as_numbers(t, "t")[..., None] - np.arange(len(g))
+    return np.sqrt(2) * scaling_function(shifted, wavelet) @ g

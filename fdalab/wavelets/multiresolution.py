@@ -1,0 +1,78 @@
+"""Splitting an evenly spaced series into a smooth part and details at each scale."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fdalab.core.checks import Array, as_count, as_vector, labels_of
+from fdalab.core.result import Reported, Summary
+from fdalab.wavelets.functions import filters
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Multiresolution(Reported):
+    """The result of `multiresolution`."""
+
+    _parts: Array
+    _index: pd.Index | None
+    wavelet: str
+
+    @property
+    def parts(self) -> pd.DataFrame:
+        """Columns that add up to the series: "smooth", then "detail 16", "detail 8" and so on.
+
+        "detail 8" holds what changes between neighbouring stretches of 8 points.
+        """
+        details = [f"detail {2**level}" for level in reversed(range(len(self._parts) - 1))]
+        return pd.DataFrame(self._parts.T, self._index, ["smooth", *details], copy=True)
+
+    def summary(self) -> Summary:
+        """Return the standard deviation of each part."""
+        facts = {"Points": self._parts.shape[1], "Wavelet": self.wavelet}
+        return Summary(
+            "Multiresolution analysis", facts, {"Parts": self.parts.std().to_frame("sd")}
+        )
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draw the series and its parts one above another, all on one scale."""
+        from fdalab.wavelets.plots import plot_parts
+
+        return plot_parts(self.parts, ax)
+
+
+def multiresolution(
+    y: Any, wavelet: str = "db2", levels: int | None = None, *, periodic: bool = False
+) -> Multiresolution:
+    """Split an evenly spaced series into parts at scales that double.
+
+    Parameters
+    ----------
+    y : sequence
+        Of any length.
+    wavelet : str
+        "haar", "db2", "sym4" and so on.
+    levels : int, optional
+        The number of details. By default, as many as the filter's length allows.
+    periodic : bool
+        Join the series's ends. Otherwise it is reflected at each.
+
+    Examples
+    --------
+    >>> multiresolution([1, 3, 8, 4], "haar").parts.round(6)
+       smooth  detail 2  detail 1
+    0     4.0      -2.0      -1.0
+    1     4.0      -2.0       1.0
+    2     4.0       2.0       2.0
+    3     4.0       2.0      -2.0
+    """
+    import pywt
+
+    values, length = as_vector(y, "y").copy(), len(filters(wavelet)[0])
+    as_count(len(values), f"For {wavelet}, the length of y", least=2 * (length - 1))
+    most = pywt.dwt_max_level(len(values), length)
+    levels = most if levels is None else as_count(levels, "levels", most=most)
+    mode = "periodization" if periodic else "symmetric"
+    parts = pywt.mra(values, wavelet, levels, transform="dwt", mode=mode)
+    return Multiresolution(np.array(parts), labels_of(y), wavelet)

@@ -1,0 +1,134 @@
+import numpy as np
+import pandas as pd
+import pytest
+import pywt
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+from scipy import sparse
+
+import fdalab as fl
+from fdalab.studies.families import DESIGN, RELATIONS
+from fdalab.wavelets.gridding import centres, interpolation
+from fdalab.wavelets.transform import analyse, plan, synthesise
+from tests.reference import from_r
+
+RNG = np.random.default_rng(0)
+X = RNG.uniform(size=90).round(2)
+Y = np.sin(7 * X) + (X > 0.5) + RNG.normal(0, 0.2, 90)
+both = pytest.mark.parametrize("method", [fl.kovac_silverman, fl.wavelet_regression])
+
+
+@pytest.mark.parametrize("wavelet", ["db3", "db6", "sym4", "coif2"])
+def test_functions_match_the_cascade(wavelet):
+    phi, psi, t = (each[::997] for each in pywt.Wavelet(wavelet).wavefun(level=15))
+    assert_allclose(fl.scaling_function(t, wavelet), phi, atol=2e-3)
+    assert_allclose(fl.wavelet_function(t, wavelet), psi, atol=2e-3)
+
+
+def test_the_refinement_equation_holds_at_any_point():
+    t, h = np.array([0.1, 1 / 3, np.e, -1, 3]), pywt.Wavelet("db2").rec_lo
+    halves = fl.scaling_function(2 * t[:, None] - np.arange(4))
+    assert_allclose(fl.scaling_function(t), np.sqrt(2) * halves @ h, atol=1e-8)
+
+
+def test_multiresolution_adds_up_and_keeps_labels():
+    series = pd.Series(Y, pd.date_range("2020", periods=90))
+    analysis = fl.multiresolution(series, "sym4")
+    assert_allclose(analysis.parts.sum(axis=1), Y)
+    assert analysis.parts.index.equals(series.index)
+    assert [label.get_text() for label in analysis.plot().get_yticklabels()][1:] == list(
+        analysis.parts
+    )
+
+
+@pytest.mark.parametrize("r", from_r("wavethresh"), ids=lambda r: f"{r['wavelet']}-{len(r['x'])}")
+def test_kovac_silverman_matches_wavethresh(r):
+    fit = fl.kovac_silverman(r["x"], r["y"], r["wavelet"], r["threshold"])
+    assert_allclose(fit.grid_y, r["grid_y"], rtol=0, atol=1e-7)
+    assert_allclose(fit.grid_fitted, r["fitted"], rtol=0, atol=1e-7)
+
+
+@pytest.mark.parametrize("every_shift", [False, True])
+def test_variances_and_the_inverse(every_shift):
+    t = np.sort(np.r_[0, RNG.uniform(0.5, 1, 60), 1])
+    gridding = interpolation(t[None], centres(256))
+    levels = plan(gridding, 256, 4, "db4", every_shift=every_shift)
+    coarse, details = analyse(levels, sparse.csr_array(gridding).toarray())
+    for level, detail in zip(levels, details, strict=True):
+        assert_allclose(level.variances, np.sum(detail**2, axis=1), atol=1e-12)
+    assert_allclose(synthesise(levels, coarse, details), gridding.toarray(), atol=1e-10)
+
+
+def error_ratio(samples):
+    errors = [
+        [
+            np.mean((method(x, y).fitted - truth) ** 2)
+            for method in (fl.wavelet_regression, fl.kovac_silverman)
+        ]
+        for x, y, truth in samples
+    ]
+    return np.divide(*np.sum(errors, axis=0))
+
+
+@pytest.mark.parametrize("truth", DESIGN)
+@pytest.mark.parametrize("relation", RELATIONS)
+def test_the_defaults_beat_the_published_method_on_the_thesis_s_curves(truth, relation):
+    samples = zip(*fl.studies.simulate_scenario(truth, relation, 128, count=5), strict=True)
+    assert error_ratio((x, y, fl.find_family(truth)(x, *DESIGN[truth][0])) for x, y in samples) < 1
+
+
+@pytest.mark.parametrize("name", ["Blocks", "Bumps", "HeaviSine", "Doppler"])
+def test_and_on_donoho_and_johnstone_s(name):
+    rng, signal = np.random.default_rng(1), pywt.data.demo_signal(name, 2**14)
+    places = rng.integers(2**14, size=(3, 512))
+    assert (
+        error_ratio(
+            (x, signal[x] + rng.normal(0, signal.std() / 5, 512), signal[x]) for x in places
+        )
+        < 1
+    )
+
+
+@given(st.permutations(range(90)), st.floats(-6, 9), st.sampled_from([-1, 1]))
+def test_order_units_and_direction_do_not_matter(order, log_unit, direction):
+    x = direction * (X + 7) * 10**log_unit
+    moved = fl.wavelet_regression(x[order], 3 * Y[order] + 100)
+    assert_allclose((moved.predict(x) - 100) / 3, fl.wavelet_regression(X, Y).fitted, atol=1e-6)
+
+
+def test_every_observation_counts_and_the_ends_are_apart():
+    x = np.r_[np.linspace(0, 0.01, 20), np.linspace(0.1, 1, 20), 0.5, 0.5]
+    plain = fl.wavelet_regression(x, x)
+    assert_allclose(plain.predict([0.1, 0.9]), [0.1, 0.9], atol=1e-9)
+    for row in range(len(x)):
+        assert not np.allclose(
+            fl.wavelet_regression(x, x + np.eye(len(x))[row]).grid_y, plain.grid_y
+        )
+
+
+@both
+def test_what_every_fit_offers(method):
+    x, y = pd.Series(X, name="$x"), pd.Series(Y)
+    fit = method(x, y[::-1], threshold="soft")  # matched by label
+    assert_allclose(fit.predict(x) + fit.residuals, Y)
+    assert fit.sigma == pytest.approx(0.2, rel=0.4)
+    fit.plot().figure.canvas.draw()
+    assert_allclose(method(X, np.ones(90)).fitted, 1)
+
+
+@both
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ((X[:5], Y[:5]), "at least 9"),
+        ((X, Y[1:]), "must match"),
+        ((X, Y * np.nan), "missing"),
+        ((X, Y, "bior2.2"), "wavelet must be"),
+        ((X, Y, "db2", "firm"), "'hard', 'soft'"),
+        ((pd.Series(X), pd.Series(Y, range(1, 91))), "different indexes"),
+    ],
+)
+def test_bad_input(method, arguments, message):
+    with pytest.raises(ValueError, match=message):
+        method(*arguments)
