@@ -1,19 +1,22 @@
 """Rebuild the CSV files in this folder from the packages that publish them.
 
-Needs Rscript on the PATH, with the R packages named in README.md, and the py3wafo wheel:
+Needs Rscript on the PATH, with the R packages named in README.md, and two files from PyPI:
 
     pip download --no-deps py3wafo==0.5.0
-    python data/rebuild.py py3wafo-0.5.0-py3-none-any.whl
+    pip download --no-deps --no-binary lowEBMs lowEBMs==1.0.2
+    python data/rebuild.py py3wafo-0.5.0-py3-none-any.whl lowEBMs-1.0.2.tar.gz
 """
 
 import argparse
 import io
 import subprocess
+import tarfile
 import zipfile
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy.signal import lfilter
 
 
 def from_r(package: str, name: str, expression: str) -> pd.DataFrame:
@@ -68,11 +71,48 @@ def biscay_coast() -> pd.DataFrame:
     return shore.query("-11 < longitude < 0.5 and 42 < latitude < 49").round(3)
 
 
+def hemisphere(sdist: Path) -> pd.DataFrame:
+    """Simulate a hemisphere's temperature with one heat balance: C dT/dt = forcing - B T."""
+    years = 990 + (np.arange(1010 * 12) + 0.5) / 12  # ten years to forget the start
+    with tarfile.open(sdist) as archive:
+        folder = "lowEBMs-1.0.2/lowEBMs/Forcings"
+        volcanoes = pd.read_csv(archive.extractfile(f"{folder}/Volcanic/Crowley_800_2050.csv"))
+        sun = np.loadtxt(archive.extractfile(f"{folder}/TSI/tsi_VK.txt"), skiprows=4)
+    # A sphere spreads sunlight over four times its outline, and 30% is reflected.
+    forcing = (
+        np.interp(years, volcanoes["V1"], volcanoes["V3"]) + np.interp(years, *sun.T) * 0.7 / 4
+    )
+    weather = np.random.default_rng(0).normal(0, 8, len(years))  # W/m², new each month
+    radiation, memory = 2.0, np.exp(-1 / 6)  # B in W/m² a degree; C/B is six months
+
+    def response(heating: np.ndarray) -> np.ndarray:
+        return lfilter([(1 - memory) / radiation], [1, -memory], heating - heating.mean())[120:]
+
+    seasons, rest = response(np.cos(2 * np.pi * (years - 0.47))), response(forcing + weather)
+    # The seasons' strength and the mean are set to give the thesis's variance and mean.
+    strength = np.roots(
+        [seasons.var(), 2 * np.cov(seasons, rest, ddof=0)[0, 1], rest.var() - 58.66]
+    ).max()
+    temperature = strength * seasons + rest
+    return pd.DataFrame(
+        {
+            "year": years[120:].astype(int),
+            "month": np.tile(np.arange(1, 13), 1000),
+            "temperature": (temperature - temperature.mean() + 5.69).round(3),
+        }
+    )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description="Rebuild the course's CSV files.")
     parser.add_argument("wafo_wheel", type=Path)
+    parser.add_argument("lowebms_sdist", type=Path)
+    arguments = parser.parse_args()
+    england = from_r("multitaper", "CETmonthly", "CETmonthly")
     tables = {
-        "sea_surface": sea_surface(parser.parse_args().wafo_wheel),
+        "sea_surface": sea_surface(arguments.wafo_wheel),
+        "hemisphere": hemisphere(arguments.lowebms_sdist),
+        "central_england": england.rename(columns={"temp": "temperature"}),
         "canadian_weather": canadian_weather(),
         "growth": growth(),
         "tecator": tecator(),

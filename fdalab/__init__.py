@@ -15,6 +15,9 @@ from fdalab.functional.waves import cut_waves
 from fdalab.nonlinear.families import CurveFamily, curve_families, find_family
 from fdalab.nonlinear.fitting import fit_curve
 from fdalab.nonlinear.identification import identify
+from fdalab.robust import noise
+from fdalab.robust.calibration import attenuation, inverse_regression
+from fdalab.robust.model import rlm
 from fdalab.wavelets.functions import scaling_function, wavelet_function
 from fdalab.wavelets.multiresolution import multiresolution
 from fdalab.wavelets.regression import kovac_silverman, wavelet_regression
@@ -26,6 +29,7 @@ __all__ = [
     "Fourier",
     "Indicator",
     "anova",
+    "attenuation",
     "cap_fraction",
     "cross_validate",
     "curve_families",
@@ -38,11 +42,14 @@ __all__ = [
     "fpca",
     "gam",
     "identify",
+    "inverse_regression",
     "kovac_silverman",
     "multiresolution",
+    "noise",
     "penalized_regression",
     "projection_regression",
     "random_directions",
+    "rlm",
     "scaling_function",
     "smooth",
     "studies",

@@ -71,6 +71,16 @@ def motorcycle() -> pd.DataFrame:
     return read_table("motorcycle")
 
 
+def hemisphere() -> pd.DataFrame:
+    """A *simulated* monthly `temperature` (°C) of the northern hemisphere, years 1000-1999."""
+    return read_table("hemisphere")
+
+
+def central_england() -> pd.DataFrame:
+    """The monthly mean `temperature` (°C) of Central England, by `year` and `month`, 1659-2011."""
+    return read_table("central_england")
+
+
 def airquality() -> pd.DataFrame:
     """New York's air on 153 days of 1973, with some values missing.
 
@@ -80,12 +90,12 @@ def airquality() -> pd.DataFrame:
 
 
 def onions() -> pd.DataFrame:
-    """The `yield` (g a plant) of onions against `dens` (plants a m²), at two values of `location`."""
+    """The `yield` (g a plant) of onions against `dens` (plants a m²), by `location`."""
     return read_table("onions")
 
 
 def smacker() -> pd.DataFrame:
-    """The `Density` of mackerel eggs in the Bay of Biscay in 1992. Of 417 rows, 87 are repeats.
+    """The `Density` of mackerel eggs in the Bay of Biscay in 1992; 87 of 417 rows repeat.
 
     As in the source, `smack.long` is in degrees *west*. `smack.depth` is in metres.
     """

@@ -49,8 +49,7 @@ class Design:
 
     def parametric(self, variables: Variables) -> Array:
         """Return the parametric columns as the formula writes them."""
-        blocks = [block for _, _, block in self.formula.blocks(variables)]
-        return np.hstack([np.empty((len(variables), 0)), *blocks])
+        return self.formula.matrix(variables)[1]
 
     def matrix(self, variables: Variables, exclude: Collection[str] = ()) -> Array:
         """Return the model matrix, with zeros for the smooths in `exclude`."""
@@ -93,12 +92,10 @@ def set_up(
 ) -> tuple[Design, Array]:
     """Return a model's design, and its model matrix for the training data."""
     knots = _checked_knots(knots, specs)
-    blocks = list(formula.blocks(variables))
-    names = [name for _, block_names, _ in blocks for name in block_names]
-    parametric = np.hstack([np.empty((len(variables), 0)), *(block for _, _, block in blocks)])
+    names, parametric = formula.matrix(variables)
     mixing = orthonormaliser(parametric, names) * np.sqrt(len(variables))
 
-    built, widths = [], [(label, block.shape[1]) for label, _, block in blocks]
+    built, widths = [], [(label, block.shape[1]) for label, _, block in formula.blocks(variables)]
     for smooth, values in make_smooths(specs, variables, knots, select=select):
         built.append((smooth, values))
         widths.append((smooth.label, smooth.size))

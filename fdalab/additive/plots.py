@@ -4,16 +4,14 @@ from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
-import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
-from scipy import special
 from scipy.spatial import KDTree
 
 from fdalab.additive.effects import as_shown
 from fdalab.additive.result import GAM
 from fdalab.additive.terms import Smooth, covariates_of
-from fdalab.core.drawing import axes, plain
+from fdalab.core.drawing import axes, normal_plot, plain
 
 _MOST_POINTS = 5000
 
@@ -36,7 +34,7 @@ def plot_smooths(fit: GAM, ax: Axes | None, term: str | int | None, **options: A
         grid = [figure.add_subplot(down, across, place + 1) for place in range(len(panels))]
     for panel, members in zip(grid, panels.values(), strict=False):
         if any(margin.bs == "re" for margin in members[0].spec.margins):
-            _normal_plot(fit.effect(members[0].label)["fit"], panel, plain(members[0].label))
+            normal_plot(fit.effect(members[0].label)["fit"], panel, plain(members[0].label))
         elif len(members[0].spec.covariates) == 1:
             _curves(fit, members, panel, **options)
         else:
@@ -111,13 +109,6 @@ def _surface(fit: GAM, smooth: Smooth, ax: Axes, *, rug: bool, too_far: float, *
     )
 
 
-def _normal_plot(values: pd.Series, ax: Axes, label: str) -> None:
-    expected = special.ndtri((np.arange(len(values)) + 0.5) / len(values))
-    ax.plot(expected, np.sort(values), ".", rasterized=len(values) > _MOST_POINTS)
-    ax.axline((0, values.mean()), slope=values.std(ddof=0), color="0.5", linewidth=0.8)
-    ax.set(xlabel="Normal quantile", ylabel=label)
-
-
 def _response_against_fit(fit: GAM, ax: Axes) -> Axes:
     ax.plot(_sample(fit.fitted.to_numpy()), _sample(fit.y.to_numpy()), ".")
     ax.axline((fit.fitted.mean(),) * 2, slope=1, color="0.5", linewidth=0.8)
@@ -131,7 +122,7 @@ def plot_residuals(fit: GAM, grid: Any) -> Any:
         grid = plt.subplots(2, 2, figsize=(8, 5.5), layout="constrained")[1]
     normal, spread, histogram, response = np.ravel(grid)
     residuals, label = fit.deviance_residuals, "Deviance residual"
-    _normal_plot(residuals, normal, label)
+    normal_plot(residuals, normal, label)
     spread.plot(_sample(fit.linear_predictor.to_numpy()), _sample(residuals.to_numpy()), ".")
     spread.axhline(0, color="0.5", linewidth=0.8)
     spread.set(xlabel="Linear predictor", ylabel=label)

@@ -12,29 +12,9 @@ from fdalab.additive.families import Family
 from fdalab.core.checks import check_choice, check_level
 from fdalab.core.formula import INTERCEPT
 from fdalab.core.result import band_table
-from fdalab.core.variables import Variables, as_frame
 
 if TYPE_CHECKING:
     from fdalab.additive.result import GAM
-
-
-def _rows(fit: "GAM", new: Any, exclude: list[str]) -> tuple[Variables, pd.Index]:
-    if new is None:
-        return fit.variables, fit.variables.index
-    names = fit.design.names(exclude)
-    if isinstance(new, pd.Series) and names and set(names) <= set(new.index):
-        new = pd.DataFrame(new.to_dict(), index=[new.name])  # one row of a table
-    if len(set(names)) == 1 and not hasattr(new, "columns") and not isinstance(new, dict):
-        new = {names[0]: new}
-    table = as_frame(new, "new")
-    return Variables(table, names, learned=fit.design.learned), table.index
-
-
-def _with_gaps(table: pd.DataFrame, variables: Variables, index: pd.Index) -> pd.DataFrame:
-    """Give the table a row of NaN for each incomplete row of the input."""
-    if len(table) < len(index):
-        table = table.set_axis(np.flatnonzero(variables.complete)).reindex(range(len(index)))
-    return table.set_axis(index)
 
 
 def band(
@@ -44,7 +24,7 @@ def band(
     check_choice(on, "on", ("response", "link"))
     terms = [exclude] if isinstance(exclude, str) else exclude
     left_out = [smooth.label for term in terms for smooth in fit.design.find(term)]
-    variables, index = _rows(fit, new, left_out)
+    variables = fit.variables.for_new(new, fit.design.names(left_out))
     matrix = fit.design.matrix(variables, left_out)
     eta = matrix @ fit.posterior.beta + fit.design.formula.offset(variables)
     if level is None:
@@ -55,7 +35,7 @@ def band(
         table = band_table(eta, se, special.ndtri((1 + level) / 2), None)
     if on == "response":
         table = _as_means(table, fit.distribution)
-    return _with_gaps(table, variables, index)
+    return variables.with_gaps(table)
 
 
 def _as_means(table: pd.DataFrame, family: Family) -> pd.DataFrame:
@@ -83,7 +63,7 @@ def _as_means(table: pd.DataFrame, family: Family) -> pd.DataFrame:
 def by_term(fit: "GAM", new: Any) -> pd.DataFrame:
     """Return each term's part of the linear predictor, and its standard error."""
     design, size = fit.design, fit.design.n_parametric
-    variables, index = _rows(fit, new, [])
+    variables = fit.variables.for_new(new, design.names())
     matrix = design.matrix(variables)
     # Undo the mixing of the parametric columns, which blurs one term into the next.
     matrix[:, :size] = design.parametric(variables)
@@ -97,4 +77,4 @@ def by_term(fit: "GAM", new: Any) -> pd.DataFrame:
                 values[:, 0],
                 np.linalg.norm(values[:, 1:], axis=1),
             )
-    return _with_gaps(pd.DataFrame(fits | errors, index=range(len(matrix))), variables, index)
+    return variables.with_gaps(pd.DataFrame(fits | errors, index=range(len(matrix))))

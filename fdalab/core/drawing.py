@@ -5,6 +5,7 @@ from typing import Any
 import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
+from scipy import special
 
 from fdalab.core.checks import Array
 from fdalab.core.scatter import Points
@@ -28,3 +29,13 @@ def plot_points(points: Points, ax: Axes | None) -> tuple[Axes, Array]:
     ax.plot(points.as_axis(points.x), points.y, ".", color="0.6", rasterized=len(points.x) > 5000)
     ax.set(xlabel=plain(points.names[0]), ylabel=plain(points.names[1]))
     return ax, np.linspace(points.x.min(), points.x.max(), 2000)
+
+
+def normal_plot(values: Any, ax: Axes, label: str) -> None:
+    """Draw sorted values against normal quantiles, with the line through their quartiles."""
+    expected = special.ndtri((np.arange(len(values)) + 0.5) / len(values))
+    ax.plot(expected, np.sort(values), ".", markersize=2 if len(values) > 500 else 5)
+    lower, upper = np.quantile(values, [0.25, 0.75])
+    slope = (upper - lower) / (2 * special.ndtri(0.75))
+    ax.axline((0, (lower + upper) / 2), slope=slope, color="0.5", linewidth=0.8)
+    ax.set(xlabel="Normal quantile", ylabel=label)

@@ -68,6 +68,14 @@ class Formula:
         parts = (as_vector(variables.numbers(node), node.text) for node in self.offsets)
         return sum(parts, np.zeros(len(variables)))
 
+    def matrix(self, variables: Variables) -> tuple[list[str], Array]:
+        """Return the names and the columns of the parametric terms."""
+        blocks = list(self.blocks(variables))
+        names = [name for _, block_names, _ in blocks for name in block_names]
+        return names, np.vstack(
+            [np.empty((0, len(variables))), *(block.T for _, _, block in blocks)]
+        ).T
+
     def blocks(self, variables: Variables) -> Iterator[tuple[str, list[str], Array]]:
         """Yield each parametric term's label, column names and columns.
 

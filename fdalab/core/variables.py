@@ -101,13 +101,14 @@ class Variables:
         usable: Any = True,
         learned: Mapping[Node, Any] | None = None,
     ) -> None:
-        role = "data" if learned is None else "new"
+        self._fitted = learned is None
+        role = "data" if self._fitted else "new"
         wanted = [name for name in dict.fromkeys(names) if name != "pi" or name in data]
         columns = {name: column(data, name, role) for name in wanted}
         self.complete = np.full(len(data), True) & usable
         for values in columns.values():
             self.complete &= pd.notna(values.array)
-        self.index = data.index
+        self.index = self._whole_index = data.index
         if not self.complete.all():
             self.index = data.index[self.complete]
             columns = {name: values[self.complete] for name, values in columns.items()}
@@ -132,6 +133,26 @@ class Variables:
         twin = copy.copy(self)
         twin.columns, twin._values = {name: each.copy() for name, each in self.columns.items()}, {}
         return twin
+
+    def for_new(self, new: Any, names: list[str]) -> "Variables":
+        """Return the variables of new data, read as these were; or these, if `new` is None.
+
+        `new` is a table, one row of one, or just the values if the model has one predictor.
+        """
+        if new is None:
+            return self
+        if isinstance(new, pd.Series) and names and set(names) <= set(new.index):
+            new = pd.DataFrame(new.to_dict(), index=[new.name])
+        if len(set(names)) == 1 and not isinstance(new, pd.DataFrame | Mapping):
+            new = {names[0]: new}
+        return Variables(as_frame(new, "new"), names, learned=self.learned)
+
+    def with_gaps(self, results: Any) -> Any:
+        """Label results for these rows. For new data, add NaN for each incomplete row."""
+        if self._fitted or len(results) == len(self.complete):
+            return results.set_axis(self.index)
+        spaced = results.set_axis(np.flatnonzero(self.complete)).reindex(range(len(self.complete)))
+        return spaced.set_axis(self._whole_index)
 
     def numbers(self, node: Node) -> Array:
         """Return a variable that has to be numeric. True and False count as 1 and 0."""

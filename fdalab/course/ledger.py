@@ -52,6 +52,23 @@ def compare(item: str, ours: Any) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
+def compare_replicates(item: str, study: pd.DataFrame) -> pd.DataFrame:
+    """Return a table of Segerros's four replicates beside the central 95% of ours.
+
+    `study` holds the rows of `studies.noisy_regressor` for that table's noise.
+    """
+    printed, rows = published(item), {}
+    for name in printed.columns.intersection(study.columns):
+        for estimator, theirs in printed[name].groupby(lambda row: row.split()[0], sort=False):
+            low, high = study.loc[study["estimator"] == estimator, name].quantile([0.025, 0.975])
+            rows[name, estimator] = {
+                "printed": ", ".join(f"{each:.4g}" for each in theirs),
+                "our central 95%": f"{low:.4g} to {high:.4g}",
+                "inside": int(theirs.between(low, high).sum()),
+            }
+    return pd.DataFrame.from_dict(rows, "index")
+
+
 def stored_study(name: str) -> pd.DataFrame:
     """Return a study that is too long to run in a lesson. `make studies` regenerates them."""
     return read_table(f"results/{name}")

@@ -111,6 +111,11 @@ def _rational(f: Frame, s: float, r: float, a: float, b: float) -> Any:
     return np.concatenate([f.in_x([a, b]), below[1:]]) / below[0]
 
 
+def _three_waves(_: Frame, phase: float, *sizes: float) -> Any:
+    half_turns = np.floor(phase / np.pi + 0.25)  # each flips the signs, and leaves the curve alone
+    return *((-1) ** half_turns * np.array(sizes)), phase - np.pi * half_turns
+
+
 def _power(f: Frame, k: float, s: float, a: float) -> Any:
     t = 1 / (1 + exp(-s))
     size = a * exp(k / t * np.log(t / f.half) - shapes.power_exponent(np.sign(k), k, s))
@@ -305,7 +310,7 @@ _TABLE: list[tuple[Any, ...]] = [
         "",
         "",
         shapes.THREE_WAVES,
-        lambda f, phase, a, b, c: (a, b, c, phase),
+        _three_waves,
     ),
     (
         "shifted power",

@@ -16,7 +16,7 @@ from fdalab.core.scatter import Points, ScatterFit
 from fdalab.nonlinear.custom import evaluate, searchable
 from fdalab.nonlinear.descent import METHODS, differences, from_start
 from fdalab.nonlinear.families import CurveFamily, find_family
-from fdalab.nonlinear.search import THOROUGH, Batch, frame_of, global_search
+from fdalab.nonlinear.search import THOROUGH, Batch, Effort, frame_of, global_search
 from fdalab.nonlinear.shapes import Frame
 
 
@@ -232,11 +232,11 @@ def sorted_batch(family: CurveFamily, points: Points) -> tuple[Batch, Any, Array
     return Batch.of(shape, x[None], y[None]), to_parameters, x
 
 
-def best_fit(family: CurveFamily, points: Points) -> CurveFit:
+def best_fit(family: CurveFamily, points: Points, effort: Effort = THOROUGH) -> CurveFit:
     """Return the least-squares fit, without any warning."""
     _check_enough(family, points)
     batch, to_parameters, x = sorted_batch(family, points)
-    theta, rss = global_search(batch, THOROUGH)
+    theta, rss = global_search(batch, effort if family.shape else THOROUGH)
     if not np.isfinite(rss[0]):
         raise ValueError(
             f"{family.id} overflowed or was undefined at every value tried. Give a start."

@@ -13,7 +13,7 @@ from fdalab.core.scatter import Points, ScatterFit
 from fdalab.nonlinear import criteria
 from fdalab.nonlinear.families import FAMILIES, CurveFamily, find_family
 from fdalab.nonlinear.fitting import CurveFit, best_fit, sorted_batch
-from fdalab.nonlinear.search import BRISK, descend
+from fdalab.nonlinear.search import BRISK, SURVEY, descend
 from fdalab.wavelets.regression import LEAST_POINTS, invariant_method, kovac_silverman
 
 
@@ -136,7 +136,7 @@ def identify(
             "parameters": len(family.parameters),
         }
         try:
-            fit = fits[family.id] = best_fit(family, points)
+            fit = fits[family.id] = best_fit(family, points, SURVEY)
         except ValueError as problem:
             scores = dict.fromkeys(["rss", "bic", "aicc", criterion], np.inf)
             rows[family.id] = row | scores | {"note": (reason := f"Not fitted: {problem}")}

@@ -26,11 +26,14 @@ class Effort:
     """This many of the results are improved on all the data."""
     tolerance: float
     """A descent stops when it expects to gain less than this share of the RSS."""
+    early_steps: int
     steps: int
+    """The most steps on the averages, and then on all the data."""
 
 
-THOROUGH = Effort(bins=150, starts=40, finalists=3, tolerance=1e-13, steps=150)
-BRISK = Effort(bins=32, starts=4, finalists=1, tolerance=1e-5, steps=25)
+THOROUGH = Effort(bins=150, starts=40, finalists=3, tolerance=1e-13, early_steps=40, steps=150)
+SURVEY = Effort(bins=150, starts=24, finalists=2, tolerance=1e-9, early_steps=8, steps=30)
+BRISK = Effort(bins=32, starts=4, finalists=1, tolerance=1e-5, early_steps=25, steps=25)
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +66,9 @@ class Batch:
         return replace(self, features=tuple(features), y=y)
 
     def parts(self, theta: Array) -> tuple[Any, list[Any]]:
-        return self.shape.parts(*self.features, *np.moveaxis(theta, -1, 0)[..., None])
+        return self.shape.parts(
+            *self.features, *(theta[..., j, None] for j in range(theta.shape[-1]))
+        )
 
     def residuals(self, theta: Array) -> Array:
         """Return y less its best fit at these coordinates, by Gram-Schmidt on the columns.
@@ -104,9 +109,7 @@ def global_search(batch: Batch, effort: Effort) -> tuple[Array, Array]:
         step = max(_BLOCK // (theta.shape[1] * coarse.y.shape[1]), 1)
         blocks = [slice(start, start + step) for start in range(0, len(theta), step)]
         rss = np.vstack([coarse[rows, None].misfits(theta[rows])[1] for rows in blocks])
-    rounds = [(coarse, effort.starts, max(effort.tolerance, 1e-6), min(effort.steps, 40))]
-    if coarse is batch and effort.finalists == 1:
-        rounds, effort = [], replace(effort, finalists=2)
+    rounds = [(coarse, effort.starts, 1e-5, effort.early_steps)]
     for data, count, tolerance, steps in [
         *rounds,
         (batch, effort.finalists, effort.tolerance, effort.steps),
@@ -138,21 +141,26 @@ def descend(batch: Batch, theta: Array, tolerance: float, steps: int) -> tuple[A
         rows = np.flatnonzero(np.isfinite(rss) & bool(size))
         if len(rows) < len(rss):
             batch, residuals = batch[rows], residuals[rows]
-        damping = np.full(len(rows), 1e-4)
+        damping, axes = np.full(len(rows), 1e-4), np.eye(size)
         for _ in range(steps if len(rows) else 0):
             here = theta[rows]
             nudges = 1e-7 * (np.abs(here) + shape.unit)
-            slopes = [batch.misfits(here + nudges * axis)[0] - residuals for axis in np.eye(size)]
-            gram = np.stack([np.stack([np.vecdot(a, b) for a in slopes], 1) for b in slopes], 1)
-            gradient = np.stack([np.vecdot(each, residuals) for each in slopes], 1)
+            slopes = (batch.misfits(here + nudges * axes[:, None])[0] - residuals).transpose(
+                1, 0, 2
+            )
+            gram, gradient = (
+                np.vecdot(slopes[:, None], slopes[:, :, None]),
+                np.vecdot(slopes, residuals[:, None]),
+            )
+            broken = ~np.isfinite(gram).all(axis=(1, 2))
+            gram[broken], gradient[broken] = 0, 0
             # Marquardt's scaling: every coordinate's slope gets length one.
-            lengths = np.sqrt(np.diagonal(gram, axis1=1, axis2=2)) + 1e-150
-            gram = np.nan_to_num(gram / lengths[:, None] / lengths[..., None], posinf=0, neginf=0)
-            gradient = np.nan_to_num(gradient / lengths, posinf=0, neginf=0)
+            lengths = np.sqrt(gram.diagonal(axis1=1, axis2=2)) + 1e-150
+            gram, gradient = gram / lengths[:, None] / lengths[..., None], gradient / lengths
 
             trying, gains = np.arange(len(rows)), np.zeros(len(rows))
             for _ in range(8):
-                system = gram[trying] + damping[trying, None, None] * np.eye(size)
+                system = gram[trying] + damping[trying, None, None] * axes
                 step = np.linalg.solve(system, gradient[trying, :, None])[..., 0]
                 hopeful = np.vecdot(step, gradient[trying]) > tolerance * rss[rows[trying]]
                 trying, step = trying[hopeful], step[hopeful]

@@ -29,9 +29,11 @@ class Frame:
 
     def in_x(self, coefficients: Any) -> Array:
         """Return a polynomial in u as one in x, lowest power first."""
-        ends = [self.centre - self.half, self.centre + self.half]
-        converted = np.polynomial.Polynomial(coefficients, domain=ends).convert().coef
-        return np.pad(converted, (0, len(coefficients) - len(converted)))
+        result = np.zeros(len(coefficients))
+        for each in coefficients[::-1]:  # Horner's rule, with u = (x - centre) / half
+            result = (np.append(0, result[:-1]) - self.centre * result) / self.half
+            result[0] += each
+        return result
 
 
 def _rescaled(x: Array, frame: Frame) -> tuple[Array, ...]:

@@ -10,8 +10,9 @@ from scipy import sparse
 from fdalab.core.checks import Array, check_choice
 from fdalab.core.result import Summary
 from fdalab.core.scatter import Points, ScatterFit
+from fdalab.wavelets.functions import filters
 from fdalab.wavelets.gridding import cell_means, centres, close_gaps, interpolation
-from fdalab.wavelets.transform import THRESHOLDS, analyse, plan, synthesise
+from fdalab.wavelets.transform import THRESHOLDS, Transform
 
 LEAST_POINTS = 9
 MAX_CELLS = 2**14
@@ -84,7 +85,9 @@ def kovac_silverman(x: Any, y: Any, wavelet: str = "db2", threshold: str = "hard
     """
     check_choice(threshold, "threshold", THRESHOLDS)
     points = Points.of(x, y, LEAST_POINTS)
-    order = np.argsort(points.x, kind="stable")
+    order = np.argsort(points.x)
+    if not np.diff(points.x[order]).all():  # only ties need the slower, stable sort
+        order = np.argsort(points.x, kind="stable")
     results = published_method(points.x[None, order], points.y[None, order], wavelet, threshold)
     grid_x, grid_y, fitted, sigma, kept = (each[0] for each in results)
     title = "Wavelet regression, Kovac and Silverman"
@@ -101,21 +104,19 @@ def published_method(
     count, size = len(x), 2 ** int(np.ceil(np.log2(x.shape[1])))
     start, span = x[:, :1], x[:, -1:] - x[:, :1]
     gridding = interpolation((x - start) / span, centres(size))
-    levels = plan(gridding, size, 8, wavelet, every_shift=False)
-    on_grid = gridding @ y.ravel()
-    coarse, details = analyse(levels, on_grid)
+    transform = Transform(*filters(wavelet), size, every_shift=False)
+    on_grid = (gridding @ y.ravel()).reshape(count, size, 1)
+    coarse, details = transform.analyse(on_grid)
 
-    rows = [each.reshape(count, -1) for each in details]
-    spreads = [np.sqrt(np.maximum(level.variances, 0)).reshape(count, -1) for level in levels]
+    spreads = [np.sqrt(each) for each in transform.variances(gridding)]
     spread = np.hstack(spreads)
-    scaled = np.hstack(rows) / np.where(spread**2 > 1e-5, spread, np.nan)
+    scaled = np.hstack(details) / np.where(spread**2 > 1e-5, spread, np.nan)
     sigma = _MAD_TO_SD * _median(np.abs(scaled - _median(scaled)))
     limit = sigma * np.sqrt(2 * np.log(size - 8))
-    kept = [THRESHOLDS[threshold](d, limit * s) for d, s in zip(rows, spreads, strict=True)]
-    fitted = synthesise(levels, coarse, [each.ravel() for each in kept])
-    shares = np.column_stack([np.mean(each != 0, axis=1) for each in kept])
-    grid = start + span * centres(size)
-    return grid, on_grid.reshape(count, -1), fitted.reshape(count, -1), sigma[:, 0], shares
+    kept = [THRESHOLDS[threshold](d, limit * s) for d, s in zip(details, spreads, strict=True)]
+    shares = np.column_stack([np.count_nonzero(each, axis=1) / each.shape[1] for each in kept])
+    fitted = transform.synthesise(coarse, kept)
+    return start + span * centres(size), on_grid[..., 0], fitted[..., 0], sigma.ravel(), shares
 
 
 def _median(rows: Array) -> Array:
@@ -171,19 +172,20 @@ def invariant_method(
     trend = line[0] + np.outer(gridding @ t, line[1])
     on_grid = gridding @ means
 
-    mirrored = sparse.vstack([gridding, gridding[::-1]], "csr") @ sparse.diags_array(counts**-0.5)
-    levels = plan(mirrored.tocsr(), 2 * size, 8, wavelet, every_shift=True)
-    coarse, details = analyse(levels, np.vstack([on_grid - trend, (on_grid - trend)[::-1]]))
-    spreads = [np.sqrt(np.maximum(level.variances, 0))[:, None] for level in levels]
+    transform = Transform(*filters(wavelet), 2 * size, every_shift=True)
+    coarse, details = transform.analyse(np.vstack([on_grid - trend, (on_grid - trend)[::-1]])[None])
+    noise = gridding @ sparse.diags_array(counts**-0.5)
+    variances = transform.variances(sparse.block_diag([noise, noise[::-1]], "csr"))
+    spreads = [np.sqrt(v * f) for v, f in zip(variances, transform.mirror_factors(), strict=True)]
     if (repeats := len(x) - len(distinct)) >= len(distinct):
         sigma = np.sqrt(np.sum((y - means[position]) ** 2, axis=0) / repeats)
     else:
-        usable = spreads[0][:, 0] > 0.1 * np.median(spreads[0])
+        usable = spreads[0][..., 0] > 0.1 * np.median(spreads[0])
         sigma = _MAD_TO_SD * np.median(np.abs(details[0][usable] / spreads[0][usable]), axis=0)
 
     limit = sigma * np.sqrt(2 * np.log(size))
     kept = [THRESHOLDS[threshold](d, limit * s) for d, s in zip(details, spreads, strict=True)]
-    both_ways = synthesise(levels, coarse, kept)
+    both_ways = transform.synthesise(coarse, kept)[0]
     fitted = trend + (both_ways[:size] + both_ways[size:][::-1]) / 2
-    shares = np.array([np.mean(each != 0, axis=0) for each in kept])
+    shares = np.array([np.mean(each != 0, axis=(0, 1)) for each in kept])
     return np.interp(centres(size), t, distinct), on_grid, fitted, sigma, shares

@@ -1,0 +1,1 @@
+"""Robust regression: M and MM estimation, noise models, and a noisy regressor."""

@@ -1,0 +1,98 @@
+"""Iteratively reweighted least squares, for one regression or for many at once.
+
+The design has shape (regressions or 1, columns, rows), and y (regressions or 1, rows).
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fdalab.core.checks import Array, check_choice
+
+LOSSES = {"huber": "HuberT", "bisquare": "TukeyBiweight", "hampel": "Hampel", "ls": "LeastSquares"}
+MAX_STEPS = 2000
+
+ScaleRule = Callable[[Array, Array], Array]
+"""From the residuals and the last scale, a column, to the next scale."""
+
+
+def norm_of(loss: str, **tuning: float) -> Any:
+    """Return statsmodels' object for a loss: it has rho, psi, psi_deriv and weights."""
+    from statsmodels.robust import norms
+
+    check_choice(loss, "loss", LOSSES)
+    return getattr(norms, LOSSES[loss])(**tuning)
+
+
+def mad(residuals: Array, _: Any = None) -> Array:
+    """Return the median absolute residual, scaled to be the sd of normal noise."""
+    sizes, middle = np.abs(residuals), residuals.shape[1] // 2
+    sizes.partition(middle, axis=1)
+    lower = sizes[:, : middle + sizes.shape[1] % 2].max(axis=1, keepdims=True)
+    return (lower + sizes[:, middle, None]) / (2 * 0.6745)
+
+
+@dataclass(frozen=True, eq=False)
+class Iterations:
+    """The coefficients and scales at each step, the last being the result."""
+
+    betas: list[Array]
+    scales: list[Array]
+    converged: Array
+
+
+def rounding_error(y: Array) -> Array:
+    """Return the size below which a residual is only rounding, as a column."""
+    return 1e-13 * np.sqrt(np.vecdot(y, y) / y.shape[1])[:, None] + 1e-150
+
+
+def weighted_step(design: Array, residuals: Array, weights: Array | None) -> Array:
+    """Return the weighted least-squares fit to the residuals.
+
+    The columns should be of like size. A tiny ridge holds still any direction that the weights
+    have emptied; it does not move the point at which the steps stop.
+    """
+    weighted = design if weights is None else design * weights[:, None]
+    gram = weighted @ design.transpose(0, 2, 1)
+    ridge = (1e-15 * gram.trace(axis1=1, axis2=2) + 1e-300)[:, None, None] * np.eye(gram.shape[1])
+    return np.linalg.solve(gram + ridge, weighted @ residuals[..., None])[..., 0]
+
+
+def irls(
+    design: Array,
+    y: Array,
+    norm: Any,
+    start: Array | None = None,
+    rescale: ScaleRule = mad,
+    tolerance: float = 1e-7,
+    steps: int | None = None,
+) -> Iterations:
+    """Minimise Σ ρ(residual / scale), by default from least squares and with the MAD as scale.
+
+    A regression stops when a step moves its fitted values by under `tolerance` times its scale.
+    """
+    beta = weighted_step(design, y, None) if start is None else start
+    floor, rows = rounding_error(y), np.arange(len(beta))
+    residuals = y - (beta[:, None] @ design)[:, 0]
+    scale = np.maximum(rescale(residuals, mad(residuals) + floor), floor)
+    betas, scales = [beta], [scale[:, 0]]
+    for _ in range(MAX_STEPS if steps is None else steps):
+        step = weighted_step(design, residuals, norm.weights(residuals / scale))
+        change = (step[:, None] @ design)[:, 0]
+        residuals -= change
+        old, scale = scale, np.maximum(rescale(residuals, scale), floor)
+        betas.append(betas[-1].copy())
+        scales.append(scales[-1].copy())
+        betas[-1][rows] += step
+        scales[-1][rows] = scale[:, 0]
+
+        moved = np.sqrt(np.vecdot(change, change) / y.shape[1])[:, None] + np.abs(scale - old)
+        going = (moved > tolerance * scale + floor / 100)[:, 0]
+        if not going.all():
+            rows, residuals, scale = rows[going], residuals[going], scale[going]
+            design, floor = (each[going] if len(each) > 1 else each for each in (design, floor))
+        if not rows.size:
+            break
+    return Iterations(betas, scales, ~np.isin(np.arange(len(beta)), rows))

@@ -1,0 +1,94 @@
+"""MM estimation: a start that half the data cannot spoil, then an efficient bisquare fit.
+
+The start is an S-estimate, the fit with the smallest robust scale. It is found by improving exact
+fits to many random subsets of the rows.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fdalab.core.checks import Array, Indices
+from fdalab.robust.irls import Iterations, irls, mad, norm_of, rounding_error
+
+BREAKDOWN_TUNING = 1.54764  # the mean of ρ / max ρ is ½ for normal noise
+EFFICIENT_TUNING = 4.685061  # 95% as efficient as least squares for normal noise
+_SUBSETS = 500
+_POOL = 2000
+
+
+def bounded_rho(u: Array) -> Array:
+    """Return the bisquare loss of the S-estimate, scaled to rise from 0 to 1."""
+    inside = np.maximum(1 - (u / BREAKDOWN_TUNING) ** 2, 0)
+    return 1 - inside * inside * inside
+
+
+@dataclass(frozen=True)
+class _MScale:
+    """A step towards the s for which Σ ρ(r/s) = (n - p)/2."""
+
+    n_columns: int
+
+    def __call__(self, residuals: Array, scale: Array) -> Array:
+        total = bounded_rho(residuals / scale).sum(axis=1, keepdims=True)
+        return scale * np.sqrt(2 * total / (residuals.shape[1] - self.n_columns))
+
+
+def mm_estimate(design: Array, y: Array, rng: np.random.Generator) -> tuple[Iterations, Array]:
+    """Return the last stage's iterations, and the S-estimate. The design is (columns, rows)."""
+    size, n = design.shape
+    norm, rescale = norm_of("bisquare", c=BREAKDOWN_TUNING), _MScale(size)
+    # Sorting first makes the random draws independent of the order of the rows.
+    pool = np.argsort(y + design[-1] * y.std() / np.pi)
+    if n > max(_POOL, 20 * size):
+        sample = pool[rng.choice(n, max(_POOL, 20 * size), replace=False)]
+        pool = np.concatenate([sample, _independent_rows(design, None, 1)[0]])
+    few, their_y = design[:, pool], y[pool]
+    subsets = _independent_rows(few, rng, _SUBSETS)
+    beta = np.linalg.solve(few.T[subsets], their_y[subsets, None])[..., 0]
+    scales = mad(their_y - beta @ few)[:, 0]
+
+    stages = [
+        (few, their_y, max(20 * size, 50), 2),
+        (few, their_y, 5, 15),
+        (design, y, 1 + (n <= _POOL), None),
+    ]
+    for columns, response, count, steps in stages:
+        best = beta[np.argsort(scales, kind="stable")[:count]]
+        result = irls(columns[None], response[None], norm, best, rescale, 1e-6, steps)
+        beta, scales = result.betas[-1], result.scales[-1]
+    start, scale = beta[scales.argmin(), None], np.maximum(scales.min(), rounding_error(y[None]))
+    final = irls(
+        design[None], y[None], norm_of("bisquare", c=EFFICIENT_TUNING), start, lambda *_: scale
+    )
+    return final, start[0]
+
+
+def _independent_rows(design: Array, rng: np.random.Generator | None, count: int) -> Indices:
+    """Return sets of rows that each determine all the coefficients.
+
+    With factors, most random sets would miss a level. So each row is drawn from those that add
+    something new; without `rng`, it is the one that adds most.
+    """
+    size, n = design.shape
+    lengths = np.sum(design**2, axis=0)
+    chosen, axes = np.empty((count, size), dtype=np.intp), np.zeros((count, size, size))
+
+    def novelty(rows: Array, sets: Array | slice) -> Array:
+        return lengths[rows] - np.sum((axes[sets] @ design.T[rows].swapaxes(-1, -2)) ** 2, axis=1)
+
+    for place in range(size):
+        if rng is None:
+            chosen[:, place] = novelty(np.arange(n), slice(None)).argmax(axis=1)
+        else:
+            pending, tries = np.arange(count), 1
+            while pending.size:
+                rows = rng.integers(n, size=(len(pending), tries))
+                new = novelty(rows, pending) > (1e-7 if tries < n else 1e-13) * lengths[rows]
+                chosen[pending, place] = rows[np.arange(len(rows)), new.argmax(axis=1)]
+                pending, tries = pending[~new.any(axis=1)], min(4 * tries, n)
+        row = design.T[chosen[:, place]]
+        for _ in range(2):
+            row = row - ((axes @ row[..., None]).transpose(0, 2, 1) @ axes)[:, 0]
+        axes[:, place] = row / np.linalg.norm(row, axis=1, keepdims=True)
+    return chosen

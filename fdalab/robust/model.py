@@ -1,0 +1,93 @@
+"""`rlm`: robust linear regression from a formula."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+
+from fdalab.core.checks import as_count, as_vector, check_choice
+from fdalab.core.formula import Formula, orthonormaliser
+from fdalab.core.variables import Variables, as_frame
+from fdalab.robust.irls import irls, norm_of, rounding_error
+from fdalab.robust.mm import EFFICIENT_TUNING, mm_estimate
+from fdalab.robust.result import NOT_CONVERGED, RobustFit
+
+
+def rlm(
+    formula: str,
+    data: Any,
+    loss: str | None = None,
+    *,
+    method: str = "M",
+    lags: int | str | None = None,
+    seed: Any = 0,
+) -> RobustFit:
+    """Fit a linear model that outliers do not rule: minimise Σ ρ(residual / scale).
+
+    Parameters
+    ----------
+    formula : str
+        In R's syntax, as in "y ~ x + site".
+    data : DataFrame or dict of columns
+        Rows with a missing value in any column that the model uses are dropped.
+    loss : "huber", "bisquare", "hampel" or "ls"
+        By default Huber's, or for MM the bisquare. "ls" is least squares.
+    method : "M" or "MM"
+        M starts from least squares, as R's MASS::rlm does, and resists outliers in y only. MM is
+        robustbase's lmrob: it resists outliers in x too, up to half the rows.
+    lags : int or "auto", optional
+        Let the standard errors allow for autocorrelation up to this lag (Newey and West). The
+        rows must then be in time order.
+    seed : int or numpy Generator
+        For MM's random subsets.
+
+    Examples
+    --------
+    >>> data = {"x": [1, 2, 3, 4, 5, 6, 7], "y": [3, 5, 7, 9, 11, 13, 99]}
+    >>> rlm("y ~ x", data, method="MM").params.round(6).tolist()
+    [1.0, 2.0]
+    """
+    check_choice(method, "method", ("M", "MM"))
+    if method == "MM" and loss not in (None, "bisquare"):
+        raise ValueError(f"method='MM' uses the bisquare loss, not {loss!r}. Leave out loss.")
+    loss = ("huber" if method == "M" else "bisquare") if loss is None else loss
+    norm = norm_of(loss) if method == "M" else norm_of(loss, c=EFFICIENT_TUNING)
+
+    table = as_frame(data, "data")
+    parsed = Formula.read(formula, table)
+    variables = Variables(table, [*parsed.response.names(), *parsed.predictors()])
+    if lags not in (None, "auto"):
+        lags = as_count(lags, "lags (or 'auto')", least=0, most=len(variables) - 1)
+    response = as_vector(variables.numbers(parsed.response), parsed.response.text).copy()
+    names, columns = parsed.matrix(variables)
+    if not names:
+        raise ValueError("The formula has no terms to fit.")
+    mixing = orthonormaliser(columns, names) * np.sqrt(len(response))
+    design, y = mixing.T @ columns.T, response - parsed.offset(variables)
+
+    start = None
+    if method == "MM":
+        iterations, start = mm_estimate(design, y, np.random.default_rng(seed))
+    else:
+        iterations = irls(design[None], y[None], norm)
+    scales = np.ravel(iterations.scales)
+    if not iterations.converged[0]:
+        warnings.warn(NOT_CONVERGED, stacklevel=2)
+    return RobustFit(
+        formula=parsed,
+        variables=variables.snapshot(),
+        method=method,
+        loss=loss,
+        converged=bool(iterations.converged[0]),
+        _norm=norm,
+        _lags=lags,
+        _names=names,
+        _mixing=mixing,
+        _design=design,
+        _y=response,
+        _errors=y - iterations.betas[-1][0] @ design,
+        _betas=np.vstack(iterations.betas),
+        _scales=scales,
+        _start=start,
+        _rounding=100 * rounding_error(y[None]).item(),
+    )

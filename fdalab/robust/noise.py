@@ -1,0 +1,88 @@
+"""Kinds of noise. Each is a function of a shape and a seed; time runs along the last axis.
+
+Examples
+--------
+>>> AR1(rho=0.6)((2, 100), seed=1).shape
+(2, 100)
+>>> AR1(rho=0.6).variance
+1.5625
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fdalab.core.checks import Array
+
+
+def _check_positive(**values: float) -> None:
+    for name, value in values.items():
+        if not 0 < value < np.inf:
+            raise ValueError(f"{name} must be a positive number, not {value!r}.")
+
+
+@dataclass(frozen=True)
+class Normal:
+    """Independent normal noise."""
+
+    sd: float = 1
+
+    def __post_init__(self) -> None:
+        _check_positive(sd=self.sd)
+
+    @property
+    def variance(self) -> float:
+        return self.sd**2
+
+    def __call__(self, shape: Any, seed: Any = 0) -> Array:
+        return np.random.default_rng(seed).normal(0, self.sd, shape)
+
+
+@dataclass(frozen=True)
+class StudentT:
+    """Independent t noise. Its variance is infinite if `df` is 2 or less."""
+
+    df: float
+    scale: float = 1
+
+    def __post_init__(self) -> None:
+        _check_positive(df=self.df, scale=self.scale)
+
+    @property
+    def variance(self) -> float:
+        return self.scale**2 * self.df / (self.df - 2) if self.df > 2 else np.inf
+
+    def __call__(self, shape: Any, seed: Any = 0) -> Array:
+        return self.scale * np.random.default_rng(seed).standard_t(self.df, shape)
+
+
+class Cauchy(StudentT):
+    """t noise with one degree of freedom, which has not even a mean."""
+
+    def __init__(self, scale: float = 1) -> None:
+        super().__init__(1, scale)
+
+
+@dataclass(frozen=True)
+class AR1:
+    """Stationary noise in which each value is `rho` times the last, plus normal noise of `sd`."""
+
+    rho: float
+    sd: float = 1
+
+    def __post_init__(self) -> None:
+        _check_positive(sd=self.sd)
+        if not abs(self.rho) < 1:
+            raise ValueError(f"rho must lie strictly between -1 and 1, not {self.rho!r}.")
+
+    @property
+    def variance(self) -> float:
+        return self.sd**2 / (1 - self.rho**2)
+
+    def __call__(self, shape: Any, seed: Any = 0) -> Array:
+        from scipy.signal import lfilter
+
+        shocks = Normal(self.sd)(shape, seed)
+        shocks[..., 0] /= np.sqrt(1 - self.rho**2)  # so that the series starts as it goes on
+        return lfilter([1], [1, -self.rho], shocks)

@@ -1,0 +1,164 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+
+import fdalab as fl
+from tests.reference import from_r
+
+R = from_r("robust")
+DATA = {
+    "air": fl.datasets.airquality(),
+    "onions": fl.datasets.onions(),
+    "rabbits": fl.datasets.rabbits(as_printed=True),
+    **{name: pd.DataFrame(columns) for name, columns in R["data"].items()},
+}
+HEAVY = DATA["heavy"].dropna()
+KINDS = [{"loss": "huber"}, {"loss": "bisquare"}, {"loss": "hampel"}, {"method": "MM"}]
+kinds = pytest.mark.parametrize("kind", KINDS, ids=lambda kind: next(iter(kind.values())))
+
+
+@pytest.mark.parametrize("r", R["cases"], ids=lambda r: f"{r['data']}-{r['loss']}")
+def test_against_r(r):
+    kind = {"method": "MM"} if r["loss"] == "mm" else {"loss": r["loss"]}
+    fit = fl.rlm(r["formula"], DATA[r["data"]], **kind)
+    assert_allclose(fit.fitted, r["fitted"], rtol=0, atol=1e-4)
+    assert fit.scale == pytest.approx(r["scale"], abs=2e-4)
+    assert_allclose(fit.robust_weights, r["weights"], rtol=0, atol=2e-4)
+    assert_allclose(fit.se, r["se"], rtol=0.005)
+    if r["loss"] == "mm":
+        assert fit.r2 == pytest.approx(r["r2"], abs=1e-3)
+
+
+def test_least_squares_matches_statsmodels():
+    model = sm.OLS(HEAVY["y"], sm.add_constant(HEAVY[["x", "z"]]))
+    fit, ols = fl.rlm("y ~ x + z", HEAVY, "ls"), model.fit()
+    frame, theirs = ols.get_prediction().summary_frame(), ols.get_influence()
+    assert_allclose(fit.band(), frame.iloc[:, :4])
+    assert_allclose(fit.band(observation=True)["upper"], frame["obs_ci_upper"])
+    assert_allclose(fit.influence["leverage"], theirs.hat_matrix_diag)
+    assert_allclose(fit.influence["cook"], theirs.cooks_distance[0])
+    assert fit.r2 == pytest.approx(ols.rsquared)
+    hac = model.fit(cov_type="HAC", cov_kwds={"maxlags": 4})
+    assert_allclose(fl.rlm("y ~ x + z", HEAVY, "ls", lags=4).se, hac.bse)
+
+
+def test_errors_that_allow_for_autocorrelation_match_the_real_scatter():
+    t = np.arange(1000)
+    fits = [fl.rlm("y ~ t", {"y": y, "t": t}, lags="auto") for y in fl.noise.AR1(0.7)((150, 1000))]
+    assert np.mean([fit.se["t"] for fit in fits]) == pytest.approx(
+        np.std([fit.params["t"] for fit in fits]), rel=0.2
+    )
+
+
+@kinds
+@pytest.mark.parametrize("outliers", [0, 3])
+def test_an_exact_line(kind, outliers):
+    x = np.arange(30.0)
+    fit = fl.rlm(
+        "y ~ x", {"x": x, "y": 0.1 * x + 7 + 50 * np.isin(x, [4, 15, 22][:outliers])}, **kind
+    )
+    assert_allclose(fit.params, [7, 0.1])
+    assert fit.scale == 0 and not fit.se.any() and "nan" not in repr(fit)
+    assert fit.robust_weights.sum() == 30 - outliers
+    fit.plot_diagnostics()[0, 0].figure.canvas.draw()
+
+
+@kinds
+def test_a_constant_response(kind):
+    for level in (0, 5):
+        assert_allclose(
+            fl.rlm("y ~ x", HEAVY.assign(y=level), **kind).params, [level, 0], atol=1e-12
+        )
+
+
+@pytest.mark.parametrize("n", [100, 5000])
+def test_mm_survives_45_per_cent_of_bad_leverage_and_a_rare_level(n):
+    rng = np.random.default_rng(0)
+    x, f = rng.normal(size=n), np.where(np.arange(n) >= n - 3, "rare", "usual")
+    y = 2 * x + rng.normal(0, 0.1, n)
+    x[: int(0.45 * n)] += 30
+    data = {"x": x, "y": y, "f": f}
+    assert fl.rlm("y ~ x + f", data, method="MM").params["x"] == pytest.approx(2, abs=0.05)
+    assert fl.rlm("y ~ x + f", data).params["x"] < 0.1
+
+
+def test_it_converges_under_cauchy_noise_on_the_regressor():
+    y = fl.datasets.hemisphere()["temperature"].to_numpy()[:6000]
+    assert all(
+        fl.rlm("y ~ x", {"x": y + noise, "y": y}).converged
+        for noise in fl.noise.Cauchy()((20, 6000))
+    )
+
+
+@given(st.sampled_from(KINDS), st.floats(-8, 8), st.floats(-8, 8), st.integers(0, 99))
+def test_units_and_row_order_do_not_matter(kind, log_x, log_y, seed):
+    other = HEAVY.sample(frac=1, random_state=seed)
+    other = other.assign(x=(other["x"] + 1e5) * 10**log_x, y=(other["y"] + 1e3) * 10**log_y)
+    fitted = fl.rlm("y ~ x + f", other, **kind).fitted[HEAVY.index] / 10**log_y - 1e3
+    assert_allclose(fitted, fl.rlm("y ~ x + f", HEAVY, **kind).fitted, atol=1e-5)
+
+
+@kinds
+def test_what_every_fit_offers(kind):
+    data = DATA["heavy"]
+    fit = pickle.loads(pickle.dumps(fl.rlm("y ~ x + f + offset(z)", data, **kind)))
+    assert_allclose(fit.predict(data).dropna(), fit.fitted)
+    assert_allclose(fit.fitted + fit.residuals, HEAVY["y"])
+    assert_allclose(fit.history.iloc[-1], [*fit.params, fit.scale])
+    assert "3 rows were dropped" in repr(fit)
+    assert fit.plot().get_xlabel() == "Fitted value"
+
+
+def test_a_line_against_dates():
+    dates = pd.Timestamp("2000-01-01") + pd.to_timedelta(HEAVY["x"] * 100, unit="D")
+    fit = fl.rlm("y ~ day", {"y": HEAVY["y"], "day": dates})
+    assert fit.params["day"] * 100 == pytest.approx(fl.rlm("y ~ x", HEAVY).params["x"])
+    fit.plot().figure.canvas.draw()
+
+
+def test_no_convergence_is_named(monkeypatch):
+    monkeypatch.setattr("fdalab.robust.irls.MAX_STEPS", 1)
+    with pytest.warns(UserWarning, match="did not converge"):
+        assert "did not converge" in repr(fl.rlm("y ~ x", HEAVY))
+
+
+@pytest.mark.parametrize(
+    ("formula", "options", "message"),
+    [
+        ("y ~ x", {"loss": "tukey"}, "'huber', 'bisquare'"),
+        ("y ~ x", {"loss": "huber", "method": "MM"}, "bisquare"),
+        ("y ~ x", {"lags": -1}, "at least 0"),
+        ("y ~ x + I(x + 1)", {}, "collinear"),
+        ("y ~ s(x)", {}, "no function 's'"),
+        ("f ~ x", {}, "text"),
+        ("y ~ 0", {}, "no terms"),
+    ],
+)
+def test_bad_input(formula, options, message):
+    with pytest.raises(ValueError, match=message):
+        fl.rlm(formula, HEAVY, **options)
+
+
+def test_attenuation_and_its_cure():
+    y = np.random.default_rng(1).normal(5, 2, 20_000)
+    x = 1 + 3 * (y + fl.noise.Normal(1.5)(len(y)))
+    assert fl.rlm("y ~ x", {"x": x, "y": y}).params["x"] == pytest.approx(
+        fl.attenuation(4, 1.5**2) / 3, rel=0.02
+    )
+    inverse = fl.inverse_regression(x, y)
+    assert np.all(np.abs(inverse.params - [-1 / 3, 1 / 3]) < 3 * inverse.se)
+    with pytest.raises(ValueError, match="two standard errors"):
+        fl.inverse_regression([1, 2, 2, 1], [1, 2, 3, 4])
+
+
+def test_ar1_is_stationary_from_its_first_value():
+    draws = fl.noise.AR1(0.8, sd=2)((20_000, 3))
+    assert_allclose(np.cov(draws.T)[0], 4 / 0.36 * 0.8 ** np.arange(3), rtol=0.05)
+    with pytest.raises(ValueError, match="between -1 and 1"):
+        fl.noise.AR1(1)
