@@ -13,6 +13,18 @@ parts:
       - file: notebooks/04_random_directions
       - file: notebooks/05_random_projections
       - file: notebooks/06_honest_validation
+  - caption: II. Wavelets and nonlinear models
+    chapters:
+      - file: notebooks/07_nonlinear_least_squares
+      - file: notebooks/08_wavelets
+      - file: notebooks/09_wavelet_regression
+      - file: notebooks/10_identification_study
+      - file: notebooks/11_choosing_a_family
+  - caption: III. Robust regression
+    chapters:
+      - file: notebooks/12_m_estimation
+      - file: notebooks/13_heavy_tails
+      - file: notebooks/14_attenuation
   - caption: IV. Generalised additive models
     chapters:
       - file: notebooks/15_p_splines
@@ -22,7 +34,9 @@ parts:
   - caption: Manual
     chapters:
       - file: book/functional
+      - file: book/nonlinear
       - file: book/formulas
+      - file: book/robust
       - file: book/additive
       - file: book/api
       - file: data/README

@@ -102,6 +102,8 @@ def holds_dates(values: Any) -> bool:
     """Say whether `values` is a date or a collection of dates."""
     if isinstance(values, datetime.date | np.datetime64):
         return True
+    if isinstance(dtype := getattr(values, "dtype", None), np.dtype) and dtype.kind != "O":
+        return dtype.kind == "M"
     return np.ndim(values) == 1 and pd.api.types.infer_dtype(values) in _DATE_KINDS
 
 

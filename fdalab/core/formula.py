@@ -99,7 +99,7 @@ class Formula:
                 else:
                     suffixes, block = [""], value[:, None]
                 names = [f"{old}:{node.text}{new}" for new in suffixes for old in names]
-                columns = row_products(block, columns)
+                columns = block if len(term) == 1 else row_products(block, columns)
             spanned.append(set(term))
             yield label(term), [name[1:] or INTERCEPT for name in names], columns
 

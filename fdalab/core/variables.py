@@ -1,6 +1,7 @@
 """The values of a formula's variables: columns of a table, and expressions in them."""
 
 import copy
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -35,7 +36,7 @@ _OF_TWO: dict[str, Any] = {
     **{"==": np.equal, "!=": np.not_equal, "cbind": lambda *pair: np.column_stack(pair)},
 }
 _AS_FACTOR = ("factor", "as.factor", "C")
-_LIKE_A_NUMBER = r"\s*[-+−]?(\d[\d., ]*|[.,]\d+)([eE][-+]?\d+)?\s*%?\s*"
+_LIKE_A_NUMBER = re.compile(r"\s*[-+−]?(\d[\d., ]*|[.,]\d+)([eE][-+]?\d+)?\s*%?\s*")
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +56,7 @@ class Factor:
     def indicators(self) -> Array:
         """Return a column of zeros and ones for each level."""
         check_size(len(self), len(self.levels))
-        return (self.codes[:, None] == np.arange(len(self.levels))).astype(float)
+        return (np.arange(len(self.levels))[:, None] == self.codes).astype(float).T
 
 
 Value = Array | Factor
@@ -216,10 +217,11 @@ class Variables:
         return as_times(values, name)
 
     def _factor(self, node: Node, values: pd.Series) -> Factor:
-        codes, found = pd.factorize(values)
+        categorical = isinstance(values.dtype, pd.CategoricalDtype)
+        codes, found = pd.factorize(values if categorical else np.asarray(values.array))
         found = pd.Index(np.asarray(found))
         if node not in self.learned:
-            if isinstance(values.dtype, pd.CategoricalDtype):
+            if categorical:
                 levels = [each for each in values.cat.categories if each in found]
             elif found.dtype.kind in "biufM":
                 levels = found.sort_values()
@@ -271,14 +273,14 @@ def _is_factor(values: pd.Series, name: str) -> bool:
         return True
     if values.dtype.kind in "iufc":
         return False
-    counts = values.value_counts(sort=False)
-    is_text = np.array([isinstance(each, str) for each in counts.index], dtype=bool)
-    if not is_text.any():
-        return counts.index.inferred_type in ("boolean", "interval")
-    numeric = np.asarray(counts.index.astype(str).str.fullmatch(_LIKE_A_NUMBER), dtype=bool)
-    if 2 * counts[numeric].sum() >= len(values) or 2 * numeric.sum() > len(counts):
+    codes, found = pd.factorize(np.asarray(values.array))
+    if not any(isinstance(each, str) for each in found):
+        return pd.api.types.infer_dtype(found) in ("boolean", "interval")
+    texts = [str(each) for each in found]
+    numeric = np.array([bool(_LIKE_A_NUMBER.fullmatch(each)) for each in texts])
+    if 2 * numeric[codes].sum() >= len(values) or 2 * numeric.sum() > len(texts):
         raise ValueError(
-            f"{name} holds numbers as text{text_diagnosis(counts.index.astype(str))} If they "
+            f"{name} holds numbers as text{text_diagnosis(texts)} If they "
             "are labels, wrap the name in factor()."
         )
     return True

@@ -31,7 +31,7 @@ def _as_printed(item: str) -> pd.DataFrame:
 
 def published(item: str) -> pd.DataFrame:
     """Return the numbers that a source prints for an item, such as "rodriguez-table-4.5"."""
-    return _as_printed(item).astype(float)
+    return _as_printed(item).apply(pd.to_numeric).astype(float)
 
 
 def compare(item: str, ours: Any) -> pd.DataFrame:
@@ -44,9 +44,10 @@ def compare(item: str, ours: Any) -> pd.DataFrame:
     if isinstance(ours, pd.DataFrame) and printed.index.isin(ours.index).all():
         printed = printed.reindex(ours.index)
     for name, values in dict(ours).items():
+        example = next(text for text in printed[name].dropna() if text)
         columns[name, "printed"] = printed[name].fillna("")
         columns[name, "ours"] = [
-            _written_like(text, value)
+            _written_like(text or example, value)
             for text, value in zip(columns[name, "printed"], values, strict=True)
         ]
     return pd.DataFrame(columns)
@@ -94,7 +95,5 @@ def compare_summary(item: str, fit: GAM) -> pd.DataFrame:
 def _written_like(printed: str, value: float) -> str:
     if pd.isna(value):
         return ""
-    if not printed:
-        return f"{value:.4g}"
     digits, exponent, _ = printed.partition("e")
     return f"{value:.{len(digits.partition('.')[2])}{exponent or 'f'}}"

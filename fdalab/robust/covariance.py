@@ -42,8 +42,18 @@ def sandwich(pulls: Array, lags: int) -> Array:
     return sums @ sums.T / (lags + 1)
 
 
-def choose_lags(pulls: Array) -> int:
-    """Return Andrews's number of lags, for the coefficient whose pulls are most persistent."""
-    n = pulls.shape[1]
-    rho = np.abs(np.vecdot(pulls[:, 1:], pulls[:, :-1]) / (np.vecdot(pulls, pulls) + 1e-300)).max()
-    return int(min(1.1447 * (n * (2 * rho / (1 - rho**2 + 1e-12)) ** 2) ** (1 / 3), n // 4))
+def prewhitened_sandwich(pulls: Array) -> Array:
+    """Return `sandwich` with the lags chosen by Andrews's rule, after taking out an AR(1).
+
+    The taper alone misses much of a persistent correlation, and so gives errors that are too small.
+    """
+    rho, n = _autocorrelations(pulls), pulls.shape[1]
+    shocks = pulls[:, 1:] - rho[:, None] * pulls[:, :-1]
+    left = np.abs(_autocorrelations(shocks)).max()
+    lags = int(min(1.1447 * (n * (2 * left / (1 - left**2)) ** 2) ** (1 / 3), n // 4))
+    return sandwich(shocks, lags) / np.outer(1 - rho, 1 - rho)
+
+
+def _autocorrelations(rows: Array) -> Array:
+    lagged = np.vecdot(rows[:, 1:], rows[:, :-1])
+    return np.clip(lagged / (np.vecdot(rows, rows) + 1e-300), -0.97, 0.97)

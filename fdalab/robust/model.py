@@ -37,7 +37,7 @@ def rlm(
         robustbase's lmrob: it resists outliers in x too, up to half the rows.
     lags : int or "auto", optional
         Let the standard errors allow for autocorrelation up to this lag (Newey and West). The
-        rows must then be in time order.
+        rows must then be in time order. "auto" is usually the better choice.
     seed : int or numpy Generator
         For MM's random subsets.
 

@@ -41,16 +41,17 @@ def plot_diagnostics(fit: RobustFit, grid: Any) -> Any:
     if grid is None:
         grid = plt.subplots(2, 2, figsize=(8, 5.5), layout="constrained")[1]
     pattern, normal, spread, pull = np.ravel(grid)
-    table, label = fit.influence, "Standardised residual"
+    table, label = fit.influence, "Std. residual"
     dots = {"marker": ".", "linestyle": "", "markersize": 2 if len(table) > 500 else 5}
     pattern.plot(fit.fitted, fit.residuals, **dots)
     pattern.axhline(0, color="0.5", linewidth=0.8)
     pattern.set(xlabel="Fitted value", ylabel="Residual")
     normal_plot(table["standardised"], normal, label)
     spread.plot(fit.fitted, np.sqrt(table["standardised"].abs()), **dots)
-    spread.set(xlabel="Fitted value", ylabel="√|standardised residual|")
+    spread.set(xlabel="Fitted value", ylabel="√|Std. residual|")
     pull.plot(table["leverage"], table["standardised"], **dots)
     pull.set(xlabel="Leverage", ylabel=label, xlim=pull.get_xlim(), ylim=pull.get_ylim())
+    pull.locator_params("x", nbins=3)
     # Beyond the dashed lines, a row of full weight has a Cook's distance above a half.
     leverage = np.linspace(0, table["leverage"].max(), 200)[1:]
     edge = np.sqrt(0.5 * len(fit.params) * np.maximum(1 - leverage, 0) / leverage)

@@ -13,6 +13,8 @@ from fdalab.core.formula import Formula
 from fdalab.core.result import Fit, Summary, band_table, labelled
 from fdalab.core.variables import Variables
 from fdalab.robust import covariance
+from fdalab.robust.irls import norm_of
+from fdalab.robust.mm import EFFICIENT_TUNING
 
 NOT_CONVERGED = "The fit did not converge, so its results may be wrong. Try method='MM'."
 
@@ -81,25 +83,26 @@ class RobustFit(Fit):
         return pd.DataFrame(values, columns=[*self._names, "scale"]).rename_axis("iteration")
 
     @cached_property
-    def _uncertainty(self) -> tuple[Array, int | None]:
-        """The covariance of the working coefficients, and the lags that it allows for."""
+    def _covariance(self) -> Array:
+        """The covariance of the working coefficients."""
         if not self.scale:
-            return np.zeros_like(self._mixing), None
+            return np.zeros_like(self._mixing)
         u = self._errors / self.scale
         if self._start is None and self._lags is None:
-            return self.scale**2 * covariance.independent(self._design, u, self._norm), None
+            return self.scale**2 * covariance.independent(self._design, u, self._norm)
         start_u = None
         if self._start is not None:
             start_u = u + (self._betas[-1] - self._start) @ self._design / self.scale
         pulls = self.scale * covariance.influences(self._design, u, self._norm, start_u)
-        lags = covariance.choose_lags(pulls) if isinstance(self._lags, str) else self._lags
-        return covariance.sandwich(pulls, lags or 0), lags
+        if isinstance(self._lags, str):
+            return covariance.prewhitened_sandwich(pulls)
+        return covariance.sandwich(pulls, self._lags or 0)
 
     @property
     def covariance(self) -> pd.DataFrame:
         """The covariance matrix of the coefficients."""
         return pd.DataFrame(
-            self._mixing @ self._uncertainty[0] @ self._mixing.T, self._names, self._names
+            self._mixing @ self._covariance @ self._mixing.T, self._names, self._names
         )
 
     @property
@@ -109,18 +112,19 @@ class RobustFit(Fit):
 
     @property
     def r2(self) -> float:
-        """A robust R²: the usual one, with the rows weighted as in the fit.
+        """A robust R²: the usual one with bisquare weights, so that outliers count for nothing.
 
-        The residuals' part is enlarged so that for normal noise this estimates the same thing.
+        The residuals' part is enlarged so that for normal noise it estimates the usual R².
         """
-        weights, fit = self.robust_weights.to_numpy(), self._betas[-1] @ self._design
+        if not self.scale:
+            return 1.0
+        norm = self._norm if self.loss == "ls" else norm_of("bisquare", c=EFFICIENT_TUNING)
+        weights, fit = norm.weights(self._errors / self.scale), self._betas[-1] @ self._design
         centre = np.average(fit, weights=weights) if () in self.formula.terms else 0
         u = special.ndtri((np.arange(4000) + 0.5) / 4000)
-        enlargement = (
-            np.mean(self._norm.weights(u)) / np.mean(self._norm.psi(u) * u) * np.mean(u**2)
-        )
+        enlargement = np.mean(norm.weights(u)) / np.mean(norm.psi(u) * u) * np.mean(u**2)
         explained, left = weights @ (fit - centre) ** 2, enlargement * (weights @ self._errors**2)
-        return float(explained / (explained + left)) if self.scale else 1.0
+        return float(explained / (explained + left))
 
     @property
     def influence(self) -> pd.DataFrame:
@@ -154,7 +158,7 @@ class RobustFit(Fit):
         """
         check_level(level)
         rows, columns, fit = self._at(new)
-        variance = np.vecdot(columns @ self._uncertainty[0], columns) + observation * self.scale**2
+        variance = np.vecdot(columns @ self._covariance, columns) + observation * self.scale**2
         multiple = special.stdtrit(self.df_residual, (1 + level) / 2)
         return rows.with_gaps(band_table(fit, np.sqrt(variance), multiple, None))
 
@@ -172,8 +176,8 @@ class RobustFit(Fit):
             notes.append(
                 "Most rows are fitted exactly, so the scale and the standard errors are zero."
             )
-        if (lags := self._uncertainty[1]) is not None:
-            notes.append(f"The standard errors allow for autocorrelation up to lag {lags}.")
+        if self._lags is not None:
+            notes.append(f"The standard errors allow for autocorrelation (lags: {self._lags}).")
         if dropped := len(self.variables.complete) - len(self._y):
             notes.append(f"{dropped} rows were dropped for missing values.")
         notes += [] if self.converged else [NOT_CONVERGED]

@@ -48,6 +48,11 @@ def test_least_squares_matches_statsmodels():
     assert_allclose(fl.rlm("y ~ x + z", HEAVY, "ls", lags=4).se, hac.bse)
 
 
+def test_r2_ignores_a_gross_outlier():
+    spoiled = HEAVY.assign(y=HEAVY["y"] + 1e4 * (HEAVY.index == HEAVY.index[0]))
+    assert fl.rlm("y ~ x", spoiled).r2 == pytest.approx(fl.rlm("y ~ x", HEAVY[1:]).r2, abs=0.01)
+
+
 def test_errors_that_allow_for_autocorrelation_match_the_real_scatter():
     t = np.arange(1000)
     fits = [fl.rlm("y ~ t", {"y": y, "t": t}, lags="auto") for y in fl.noise.AR1(0.7)((150, 1000))]
