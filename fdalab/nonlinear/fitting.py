@@ -82,10 +82,17 @@ class CurveFit(ScatterFit):
         rss = [np.sum((self.points.y - self._at(self.points.x, b)) ** 2) for b in self._path]
         return pd.DataFrame(self._path, columns=self.family.parameters).assign(rss=rss)
 
-    @property
+    @cached_property
     def _steps(self) -> Array:
-        steps = 1e-6 * np.where(self._values == 0, 1, np.abs(self._values))
+        steps = 1e-6 * np.where(np.abs(self._values) < 1e-300, 1, np.abs(self._values))
         steps[: self._n_coordinates] += 1e-6
+        # A value may be tiny by chance. Its step then grows until the curve can be seen to move.
+        x, visible = self.points.x, 1e-9 * np.linalg.norm(self.points.y)
+        while np.any(small := steps < 1e-8):
+            slopes = differences(lambda b: self._at(x, b), self._values, steps)
+            if not np.any(unseen := small & (np.linalg.norm(slopes * steps, axis=0) < visible)):
+                break
+            steps[unseen] *= 100
         return steps
 
     def _jacobian(self, x: Array) -> Array:
@@ -102,7 +109,7 @@ class CurveFit(ScatterFit):
         factors, x = self._normal_equations, self.points.x
         with np.errstate(all="ignore"):
             spread = differences(self._parameters, self._values, self._steps) @ factors.root
-            errors = self.sigma * np.linalg.norm(spread, axis=1)
+            errors = self.sigma * np.hypot.reduce(np.abs(spread), axis=1)  # squares could underflow
             # A coordinate that the data cannot hold within a huge range is running off to a limit.
             loose = self.sigma * np.linalg.norm(factors.root[: self._n_coordinates], axis=1)
             gap = np.abs(evaluate(self.family, x, self._parameters(self._values)) - self._curve(x))
@@ -257,6 +264,8 @@ def _local_fit(family: CurveFamily, points: Points, start: Any, method: str) -> 
     names = family.parameters
     if hasattr(start, "keys") and set(start.keys()) == set(names):
         start = [start[name] for name in names]
+    if isinstance(start, dict):
+        raise ValueError(f"start names {list(start)}, but {family.id} needs {', '.join(names)}.")
     first = as_vector(start, "start").copy()
     if len(first) != len(names):
         raise ValueError(

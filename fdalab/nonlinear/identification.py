@@ -66,6 +66,8 @@ class Identification(ScatterFit):
         notes += [
             f"{key}: {note}" for key, note in self._table["note"].items() if key not in self._fits
         ]
+        if self._fits[self.best].df_residual < 5:
+            notes.append("With so few points, the probabilities are far too confident.")
         notes += self._fits[self.best].cautions
         tables = {"The leading families": shown[: max(len(self.plausible), 5)]}
         return Summary(f"Best family: {self._fits[self.best].family}", facts, tables, tuple(notes))
@@ -123,7 +125,10 @@ def identify(
     """
     check_choice(criterion, "criterion", criteria.CRITERIA)
     by_wavelet = criterion.startswith("wavelet")
-    points = Points.of(x, y, LEAST_POINTS if by_wavelet or lack_of_fit else 3)
+    points = Points.of(x, y, 3)
+    if (by_wavelet or lack_of_fit) and len(np.unique(points.x)) < LEAST_POINTS:
+        option = f"criterion={criterion!r}" if by_wavelet else "lack_of_fit"
+        raise ValueError(f"{option} uses wavelets, which need at least {LEAST_POINTS} distinct x.")
     if not np.ptp(points.y):
         raise ValueError("y is constant, so it has no shape to identify.")
     wavelet_fit = np.asarray(kovac_silverman(points.x, points.y).fitted) if by_wavelet else None

@@ -85,9 +85,8 @@ def inverse_regression(x: Any, y: Any, loss: str | None = None, **options: Any) 
     if not np.ptp(points.y):
         raise ValueError("y is constant, so x cannot be calibrated against it.")
     forward = rlm("x ~ y", {"x": points.x, "y": points.y}, loss, **options)
-    if abs(forward.params["y"]) <= 2 * forward.se["y"] + 1e-12 * np.ptp(points.x) / np.ptp(
-        points.y
-    ):
+    rounding = 1e-12 * np.median(np.abs(points.x)) / np.ptp(points.y)
+    if abs(forward.params["y"]) <= 2 * forward.se["y"] + rounding:
         raise ValueError(
             "The slope of x on y is within two standard errors of zero, so its inverse could be "
             "anything. Collect more data, or data over a wider range of y."

@@ -45,7 +45,8 @@ class Iterations:
 
 def rounding_error(y: Array) -> Array:
     """Return the size below which a residual is only rounding, as a column."""
-    return 1e-13 * np.sqrt(np.vecdot(y, y) / y.shape[1])[:, None] + 1e-150
+    typical = mad(y)  # not the mean size, which one wild value would set
+    return 1e-13 * np.where(typical > 0, typical, np.abs(y).mean(axis=1, keepdims=True)) + 1e-150
 
 
 def weighted_step(design: Array, residuals: Array, weights: Array | None) -> Array:
@@ -71,15 +72,16 @@ def irls(
 ) -> Iterations:
     """Minimise Σ ρ(residual / scale), by default from least squares and with the MAD as scale.
 
-    A regression stops when a step moves its fitted values by under `tolerance` times its scale.
+    A regression stops when a step moves its weighted fit by under `tolerance` times its scale.
     """
     beta = weighted_step(design, y, None) if start is None else start
     floor, rows = rounding_error(y), np.arange(len(beta))
     residuals = y - (beta[:, None] @ design)[:, 0]
     scale = np.maximum(rescale(residuals, mad(residuals) + floor), floor)
-    betas, scales = [beta], [scale[:, 0]]
+    betas, scales, last_exact = [beta], [scale[:, 0]], scale.max()
     for _ in range(MAX_STEPS if steps is None else steps):
-        step = weighted_step(design, residuals, norm.weights(residuals / scale))
+        weights = norm.weights(residuals / scale)
+        step = weighted_step(design, residuals, weights)
         change = (step[:, None] @ design)[:, 0]
         residuals -= change
         old, scale = scale, np.maximum(rescale(residuals, scale), floor)
@@ -87,12 +89,15 @@ def irls(
         scales.append(scales[-1].copy())
         betas[-1][rows] += step
         scales[-1][rows] = scale[:, 0]
+        if scale.max() < 1e-3 * last_exact:  # the running residuals carry a wild start's rounding
+            residuals, last_exact = y - (betas[-1][rows, None] @ design)[:, 0], scale.max()
 
-        moved = np.sqrt(np.vecdot(change, change) / y.shape[1])[:, None] + np.abs(scale - old)
+        moved = np.sqrt(np.vecdot(weights * change, change) / y.shape[1])[:, None]
+        moved += np.abs(scale - old)
         going = (moved > tolerance * scale + floor / 100)[:, 0]
         if not going.all():
             rows, residuals, scale = rows[going], residuals[going], scale[going]
-            design, floor = (each[going] if len(each) > 1 else each for each in (design, floor))
+            design, y, floor = (a[going] if len(a) > 1 else a for a in (design, y, floor))
         if not rows.size:
             break
     return Iterations(betas, scales, ~np.isin(np.arange(len(beta)), rows))

@@ -23,6 +23,16 @@ def bounded_rho(u: Array) -> Array:
     return 1 - inside * inside * inside
 
 
+def remoteness(columns: Array) -> Array:
+    """Return 1 for an ordinary row, and for a wild one how many times too large it is."""
+    sizes = np.abs(columns)
+    typical = np.median(sizes[:: len(sizes) // _POOL + 1], axis=0)
+    limits = np.where(typical > 0, 100 * typical, np.inf)
+    if np.all(sizes <= limits):
+        return np.ones(len(sizes))
+    return np.maximum((sizes / limits).max(axis=1), 1)
+
+
 @dataclass(frozen=True)
 class _MScale:
     """A step towards the s for which Σ ρ(r/s) = (n - p)/2."""

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from fdalab.core.checks import as_count, as_vector, check_choice
+from fdalab.core.checks import Array, as_count, as_vector, check_choice
 from fdalab.core.formula import Formula, orthonormaliser
 from fdalab.core.variables import Variables, as_frame
 from fdalab.robust.irls import irls, norm_of, rounding_error
-from fdalab.robust.mm import EFFICIENT_TUNING, mm_estimate
+from fdalab.robust.mm import EFFICIENT_TUNING, mm_estimate, remoteness
 from fdalab.robust.result import NOT_CONVERGED, RobustFit
 
 
@@ -62,13 +62,24 @@ def rlm(
     names, columns = parsed.matrix(variables)
     if not names:
         raise ValueError("The formula has no terms to fit.")
-    mixing = orthonormaliser(columns, names) * np.sqrt(len(response))
-    design, y = mixing.T @ columns.T, response - parsed.offset(variables)
+    offset = parsed.offset(variables)
+    y, start = response - offset, None
 
-    start = None
+    def working_design(rows: Array) -> tuple[Array, Array]:
+        mixing = orthonormaliser(rows, names) * np.sqrt(len(y))
+        return mixing, mixing.T @ columns.T
+
     if method == "MM":
-        iterations, start = mm_estimate(design, y, np.random.default_rng(seed))
+        # The rows that the fit keeps must set the scale of the columns, or their digits are lost.
+        far = remoteness(columns)
+        for rows in [columns / far[:, None], columns] if far.max() > 1 else [columns]:
+            mixing, design = working_design(rows)
+            iterations, start = mm_estimate(design, y, np.random.default_rng(seed))
+            errors = y - iterations.betas[-1][0] @ design
+            if not np.any(norm.weights(errors / iterations.scales[-1])[far > 1e3]):
+                break
     else:
+        mixing, design = working_design(columns)
         iterations = irls(design[None], y[None], norm)
     scales = np.ravel(iterations.scales)
     if not iterations.converged[0]:
@@ -85,7 +96,7 @@ def rlm(
         _mixing=mixing,
         _design=design,
         _y=response,
-        _errors=y - iterations.betas[-1][0] @ design,
+        _fitted=iterations.betas[-1][0] @ design + offset,
         _betas=np.vstack(iterations.betas),
         _scales=scales,
         _start=start,

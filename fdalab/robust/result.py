@@ -19,6 +19,10 @@ from fdalab.robust.mm import EFFICIENT_TUNING
 NOT_CONVERGED = "The fit did not converge, so its results may be wrong. Try method='MM'."
 
 
+def _leverage(design: Array) -> Array:
+    return np.sum(np.linalg.qr(design.T).Q ** 2, axis=1)
+
+
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class RobustFit(Fit):
     """The result of `rlm`."""
@@ -36,11 +40,15 @@ class RobustFit(Fit):
     """Turns coefficients of the orthogonal columns in `_design` into those of the formula."""
     _design: Array
     _y: Array
-    _errors: Array
+    _fitted: Array
     _betas: Array
     _scales: Array
     _start: Array | None
     _rounding: float
+
+    @cached_property
+    def _errors(self) -> Array:
+        return self._y - self._fitted
 
     @property
     def params(self) -> pd.Series:
@@ -61,7 +69,7 @@ class RobustFit(Fit):
 
     @property
     def fitted(self) -> pd.Series:
-        return labelled(self._y - self._errors, self.variables.index)
+        return labelled(self._fitted, self.variables.index)
 
     @property
     def residuals(self) -> pd.Series:
@@ -130,7 +138,7 @@ class RobustFit(Fit):
     def influence(self) -> pd.DataFrame:
         """For each row: its leverage (how unusual its predictors are), its weight, its
         standardised residual, and Cook's distance under that weight."""
-        leverage = np.sum(self._design**2, axis=0) / len(self._y)
+        leverage = _leverage(self._design)
         spare, weights = np.maximum(1 - leverage, 1e-12), self.robust_weights
         standardised = self._errors / (np.sqrt(spare) * (self.scale or 100 * self._rounding))
         cook = (weights * standardised) ** 2 * leverage / (spare * len(self._names))
@@ -160,7 +168,7 @@ class RobustFit(Fit):
         rows, columns, fit = self._at(new)
         variance = np.vecdot(columns @ self._covariance, columns) + observation * self.scale**2
         multiple = special.stdtrit(self.df_residual, (1 + level) / 2)
-        return rows.with_gaps(band_table(fit, np.sqrt(variance), multiple, None))
+        return rows.with_gaps(band_table(fit, np.sqrt(np.maximum(variance, 0)), multiple, None))
 
     def summary(self) -> Summary:
         facts = {
@@ -175,6 +183,15 @@ class RobustFit(Fit):
         else:
             notes.append(
                 "Most rows are fitted exactly, so the scale and the standard errors are zero."
+            )
+        alone = np.flatnonzero(
+            _leverage(self._design * np.sqrt(self.robust_weights.to_numpy())) > 0.999
+        )
+        if self._start is not None and alone.size:
+            notes.append(
+                f"Part of the fit rests on one row alone (row {self.fitted.index[alone[0]]}), as "
+                "in a level with one or two rows. That part is not robust, and its standard "
+                "error is too small."
             )
         if self._lags is not None:
             notes.append(f"The standard errors allow for autocorrelation (lags: {self._lags}).")

@@ -1,7 +1,7 @@
 """Matrices that carry uneven data onto an even grid over [0, 1]."""
 
 import numpy as np
-from scipy import sparse
+from scipy import ndimage, sparse
 
 from fdalab.core.checks import Array
 
@@ -39,12 +39,15 @@ def cell_means(t: Array, size: int) -> sparse.csr_array:
 def close_gaps(x: Array, most: float = 8) -> Array:
     """Map sorted, distinct x onto [0, 1], shortening any gap to `most` times the mean gap.
 
-    Otherwise a few far points would squeeze all the others into a few cells.
+    Otherwise a few far points would squeeze all the others into a few cells. For the same reason,
+    a run of 16 gaps that averages under a quarter of the mean gap is stretched to that.
     """
     gaps = np.diff(x)
     for _ in range(50):
         if gaps.max() <= 1.01 * most * gaps.mean():
             break
         gaps = np.minimum(gaps, most * gaps.mean())
+    local = ndimage.convolve1d(gaps, np.full(16, 1 / 16))
+    gaps *= np.maximum(gaps.mean() / (4 * local), 1)
     t = np.concatenate([[0], np.cumsum(gaps)])
     return t / t[-1]

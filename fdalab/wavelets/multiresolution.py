@@ -42,6 +42,21 @@ class Multiresolution(Reported):
         return plot_parts(self.parts, ax)
 
 
+def _check_even(index: pd.Index | None) -> None:
+    """Refuse times with gaps or out of order. Whole numbers may be mere row labels."""
+    if isinstance(index, pd.PeriodIndex):
+        steps = np.diff(index.asi8)
+    elif index is not None and index.dtype.kind in "fM" and not getattr(index, "freq", None):
+        steps = np.diff(index.values).astype(float)
+    else:
+        return
+    if not np.ptp(steps) < 0.5 * np.abs(steps).min():  # months differ a little
+        raise ValueError(
+            "The index of y is out of order or unevenly spaced. Sort it, or use "
+            "wavelet_regression; to ignore the index, pass y.to_numpy()."
+        )
+
+
 def multiresolution(
     y: Any, wavelet: str = "db2", levels: int | None = None, *, periodic: bool = False
 ) -> Multiresolution:
@@ -73,6 +88,7 @@ def multiresolution(
     as_count(len(values), f"For {wavelet}, the length of y", least=2 * (length - 1))
     most = pywt.dwt_max_level(len(values), length)
     levels = most if levels is None else as_count(levels, "levels", most=most)
+    _check_even(labels_of(y))
     mode = "periodization" if periodic else "symmetric"
     parts = pywt.mra(values, wavelet, levels, transform="dwt", mode=mode)
     return Multiresolution(np.array(parts), labels_of(y), wavelet)

@@ -1,5 +1,6 @@
 """Wavelet regression: put the data on a grid, and keep the coefficients that stand out."""
 
+import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -88,7 +89,16 @@ def kovac_silverman(x: Any, y: Any, wavelet: str = "db2", threshold: str = "hard
     order = np.argsort(points.x)
     if not np.diff(points.x[order]).all():  # only ties need the slower, stable sort
         order = np.argsort(points.x, kind="stable")
-    results = published_method(points.x[None, order], points.y[None, order], wavelet, threshold)
+    x = points.x[order]
+    if (
+        np.mean(x[len(x) // 8 :] - x[: -(len(x) // 8)] < (x[-1] - x[0]) / len(x)) > 0.5
+        and len(x) > 31
+    ):
+        warnings.warn(
+            "x is so uneven that the grid misses most of the points. Use wavelet_regression.",
+            stacklevel=2,
+        )
+    results = published_method(x[None], points.y[None, order], wavelet, threshold)
     grid_x, grid_y, fitted, sigma, kept = (each[0] for each in results)
     title = "Wavelet regression, Kovac and Silverman"
     return WaveletFit(points, grid_x, grid_y, fitted, float(sigma), kept, title, wavelet, threshold)

@@ -130,3 +130,16 @@ def test_dates():
 def test_bad_input(arguments, message):
     with pytest.raises(ValueError, match=message):
         fl.fit_curve(*arguments)
+
+
+def test_an_estimate_of_zero_has_its_textbook_standard_error():
+    x, noise = np.arange(-15.0, 16), np.random.default_rng(0).normal(size=31)
+    fit = fl.fit_curve(lambda x, a, b: a + b * x, x, 3 * x + noise - noise.mean())
+    assert fit.se["a"] == pytest.approx(fit.sigma / np.sqrt(31), rel=1e-4)
+    assert not fit.cautions
+
+
+def test_a_tiny_parameter_has_a_standard_error():
+    t = np.arange(31.0)
+    y = 100 / (1 + np.exp(4.5 - 0.3 * t)) + np.random.default_rng(0).normal(size=31)
+    assert (fl.fit_curve("f1", t + 1990, y).se > 0).all()

@@ -167,3 +167,33 @@ def test_ar1_is_stationary_from_its_first_value():
     assert_allclose(np.cov(draws.T)[0], 4 / 0.36 * 0.8 ** np.arange(3), rtol=0.05)
     with pytest.raises(ValueError, match="between -1 and 1"):
         fl.noise.AR1(1)
+
+
+def line_with(column, value):
+    x = np.arange(30.0)
+    data = pd.DataFrame({"x": x, "y": 1 + 2 * x + np.random.default_rng(0).normal(size=30)})
+    data.loc[3, column] = value
+    return data
+
+
+@pytest.mark.parametrize("wild", [1e9, 1e15, 9.97e36])
+@pytest.mark.parametrize(("column", "method"), [("y", "M"), ("y", "MM"), ("x", "MM")])
+def test_a_fill_value_pulls_no_harder_than_any_other_outlier(column, method, wild):
+    mild, fit = (fl.rlm("y ~ x", line_with(column, v), method=method) for v in (1e3, wild))
+    assert_allclose(fit.params, mild.params, rtol=1e-4)
+    assert_allclose(fit.se, mild.se, rtol=1e-4)
+
+
+def test_mm_keeps_a_far_point_that_is_on_the_line():
+    data = line_with("x", 1e9)
+    data.loc[3, "y"] = 2e9
+    fit = fl.rlm("y ~ x", data, method="MM")
+    assert fit.params["x"] == pytest.approx(2, abs=0.02)
+    assert 0.5 < fit.scale < 1.5
+
+
+def test_mm_says_when_a_level_rests_on_one_row():
+    data = line_with("y", 7).assign(g=["a"] * 29 + ["b"])
+    fit = fl.rlm("y ~ x + g", data, method="MM")
+    assert "row 29" in str(fit.summary())
+    assert fit.band().notna().all(axis=None)

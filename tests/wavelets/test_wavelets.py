@@ -139,3 +139,20 @@ def test_what_every_fit_offers(method):
 def test_bad_input(method, arguments, message):
     with pytest.raises(ValueError, match=message):
         method(*arguments)
+
+
+def test_log_spaced_x_is_not_crowded_into_a_few_cells():
+    x = np.geomspace(1e-3, 1e3, 100)
+    truth = np.tanh(np.log10(x))
+    y = truth + 0.02 * np.random.default_rng(0).normal(size=100)
+    assert np.std(fl.wavelet_regression(x, y).fitted - truth) < 0.02
+    with pytest.warns(UserWarning, match="uneven"):
+        fl.kovac_silverman(x, y)
+
+
+def test_multiresolution_refuses_times_with_gaps_or_out_of_order():
+    series = pd.Series(np.arange(60.0), pd.date_range("2000", periods=60, freq="MS"))
+    for bad in (series.drop(series.index[9]), series.sample(frac=1, random_state=0)):
+        with pytest.raises(ValueError, match="out of order or unevenly spaced"):
+            fl.multiresolution(bad)
+    assert len(fl.multiresolution(series.to_period()).plot().lines[0].get_xdata()) == 60
