@@ -210,7 +210,8 @@ def _lack_of_fit(fit: CurveFit, count: int, rng: np.random.Generator) -> float:
     """Return the parametric bootstrap's p-value.
 
     The wavelet fit is made to the residuals. Made to y, its own bias on a steep curve would
-    swamp a modest departure.
+    swamp a modest departure. A short filter and a lowered threshold give more power, and the
+    bootstrap allows for the noise that they let through.
     """
     assert fit.coordinates is not None
     batch, _, x = sorted_batch(fit.family, fit.points)
@@ -221,7 +222,7 @@ def _lack_of_fit(fit: CurveFit, count: int, rng: np.random.Generator) -> float:
     ]
     with np.errstate(all="ignore"):
         residuals = np.vstack([batch.y - curve, simulated.residuals(theta)])
-    grid, _, smooth, *_ = invariant_method(x, residuals.T)
+    grid, _, smooth, *_ = invariant_method(x, residuals.T, "db2", strictness=0.8)
     distances = np.array([np.linalg.norm(np.interp(x, grid, each)) for each in smooth.T])
     distances /= np.linalg.norm(residuals, axis=1) + 1e-300
     exact = fit.sigma < 1e-7 * fit.points.y.std()

@@ -170,7 +170,7 @@ def wavelet_regression(
 
 
 def invariant_method(
-    x: Array, y: Array, wavelet: str = "sym4", threshold: str = "hard"
+    x: Array, y: Array, wavelet: str = "sym4", threshold: str = "hard", strictness: float = 1
 ) -> tuple[Array, ...]:
     """Run `wavelet_regression` on many responses, one a column. See `published_method`."""
     distinct, position, counts = np.unique(x, return_inverse=True, return_counts=True)
@@ -193,7 +193,7 @@ def invariant_method(
         usable = spreads[0][..., 0] > 0.1 * np.median(spreads[0])
         sigma = _MAD_TO_SD * np.median(np.abs(details[0][usable] / spreads[0][usable]), axis=0)
 
-    limit = sigma * np.sqrt(2 * np.log(size))
+    limit = strictness * sigma * np.sqrt(2 * np.log(size))
     kept = [THRESHOLDS[threshold](d, limit * s) for d, s in zip(details, spreads, strict=True)]
     both_ways = transform.synthesise(coarse, kept)[0]
     fitted = trend + (both_ways[:size] + both_ways[size:][::-1]) / 2

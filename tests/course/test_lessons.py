@@ -10,6 +10,7 @@ from fdalab.course import ledger
 
 PATHS = sorted((Path(__file__).parents[2] / "notebooks").glob("[0-9][0-9]_*.ipynb"))
 CELLS = {path.name: nbformat.read(path, as_version=4).cells for path in PATHS}
+CHECK = re.compile(r"exercise_\d+\.check\(")
 notebooks = pytest.mark.parametrize("name", CELLS)
 lessons = pytest.mark.parametrize("name", list(CELLS)[1:])
 
@@ -56,8 +57,8 @@ def test_lesson_has_its_parts(name):
 
 @lessons
 def test_solutions_pass_the_checks_that_blank_answers_do_not(name):
-    blanks = [cell for cell in tagged(name, "exercise") if ".check(" in cell.source]
-    solved = [cell for cell in tagged(name, "solution") if ".check(" in cell.source]
+    blanks = [cell for cell in tagged(name, "exercise") if CHECK.search(cell.source)]
+    solved = [cell for cell in tagged(name, "solution") if CHECK.search(cell.source)]
     assert len(blanks) == len(solved) >= 2
     assert all("not answered yet" in printed(cell) for cell in blanks)
     assert all(": correct." in printed(cell) for cell in solved)
