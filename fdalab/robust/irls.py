@@ -49,16 +49,25 @@ def rounding_error(y: Array) -> Array:
     return 1e-13 * np.where(typical > 0, typical, np.abs(y).mean(axis=1, keepdims=True)) + 1e-150
 
 
-def weighted_step(design: Array, residuals: Array, weights: Array | None) -> Array:
-    """Return the weighted least-squares fit to the residuals.
+def _gram(design: Array, weights: Array | None) -> Array:
+    """Return X'WX.
 
     The columns should be of like size. A tiny ridge holds still any direction that the weights
     have emptied; it does not move the point at which the steps stop.
     """
-    weighted = design if weights is None else design * weights[:, None]
-    gram = weighted @ design.transpose(0, 2, 1)
-    ridge = (1e-15 * gram.trace(axis1=1, axis2=2) + 1e-300)[:, None, None] * np.eye(gram.shape[1])
-    return np.linalg.solve(gram + ridge, weighted @ residuals[..., None])[..., 0]
+    gram = (design if weights is None else design * weights[:, None]) @ design.transpose(0, 2, 1)
+    diagonal = np.einsum("kii->ki", gram)
+    diagonal += 1e-15 * diagonal.sum(axis=1, keepdims=True) + 1e-300
+    return gram
+
+
+def _step(gram: Array, design: Array, pulls: Array) -> Array:
+    return np.linalg.solve(gram, design @ pulls[..., None])[..., 0]
+
+
+def least_squares(design: Array, y: Array) -> Array:
+    """Return the unweighted coefficients."""
+    return _step(_gram(design, None), design, y)
 
 
 def irls(
@@ -74,14 +83,17 @@ def irls(
 
     A regression stops when a step moves its weighted fit by under `tolerance` times its scale.
     """
-    beta = weighted_step(design, y, None) if start is None else start
+    beta = least_squares(design, y) if start is None else start
     floor, rows = rounding_error(y), np.arange(len(beta))
     residuals = y - (beta[:, None] @ design)[:, 0]
     scale = np.maximum(rescale(residuals, mad(residuals) + floor), floor)
     betas, scales, last_exact = [beta], [scale[:, 0]], scale.max()
+    settled, last_move = False, 0.0
     for _ in range(MAX_STEPS if steps is None else steps):
         weights = norm.weights(residuals / scale)
-        step = weighted_step(design, residuals, weights)
+        if not settled:
+            gram = _gram(design, weights)
+        step = _step(gram, design, weights * residuals)
         change = (step[:, None] @ design)[:, 0]
         residuals -= change
         old, scale = scale, np.maximum(rescale(residuals, scale), floor)
@@ -95,7 +107,11 @@ def irls(
         moved = np.sqrt(np.vecdot(weights * change, change) / y.shape[1])[:, None]
         moved += np.abs(scale - old)
         going = (moved > tolerance * scale + floor / 100)[:, 0]
+        # While the steps are small and shrinking fast, the last X'WX serves as well as a new one.
+        move = (moved / scale).max()
+        settled, last_move = move < min(0.02, last_move / 2), move
         if not going.all():
+            gram = gram[going]
             rows, residuals, scale = rows[going], residuals[going], scale[going]
             design, y, floor = (a[going] if len(a) > 1 else a for a in (design, y, floor))
         if not rows.size:

@@ -10,7 +10,7 @@ import pandas as pd
 from fdalab.core.checks import Array, as_count, as_vector, check_choice
 from fdalab.core.tables import read_table
 from fdalab.robust import noise
-from fdalab.robust.irls import irls, norm_of, weighted_step
+from fdalab.robust.irls import irls, least_squares, norm_of
 from fdalab.robust.mm import mm_estimate
 from fdalab.studies.runner import run
 
@@ -110,7 +110,7 @@ def _lines(method: Any, x: Array, y: Array) -> Array:
     centre, unit = y.mean(), y.std()
     design = np.stack([np.ones_like(regressor), (regressor - centre) / unit], axis=1)
     if loss == "ls":
-        beta = weighted_step(design, response, None)
+        beta = least_squares(design, response)
     elif loss == "mm":
         beta = np.vstack(
             [mm_estimate(each, y, np.random.default_rng(0))[0].betas[-1] for each in design]
