@@ -11,7 +11,7 @@ from scipy.spatial import KDTree
 from fdalab.additive.effects import as_shown
 from fdalab.additive.result import GAM
 from fdalab.additive.terms import Smooth, covariates_of
-from fdalab.core.drawing import axes, normal_plot, plain
+from fdalab.core.drawing import axes, four_axes, normal_plot, plain
 
 _MOST_POINTS = 5000
 
@@ -118,8 +118,7 @@ def _response_against_fit(fit: GAM, ax: Axes) -> Axes:
 
 def plot_residuals(fit: GAM, grid: Any) -> Any:
     """Draw a normal plot, residuals against η, a histogram, and the response against the fit."""
-    if grid is None:
-        grid = plt.subplots(2, 2, figsize=(8, 5.5), layout="constrained")[1]
+    grid = four_axes(grid)
     normal, spread, histogram, response = np.ravel(grid)
     residuals, label = fit.deviance_residuals, "Deviance residual"
     normal_plot(residuals, normal, label)

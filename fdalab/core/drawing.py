@@ -16,6 +16,11 @@ def axes(ax: Axes | None) -> Axes:
     return plt.subplots()[1] if ax is None else ax
 
 
+def four_axes(grid: Any) -> Any:
+    """Return `grid`, or a new figure's two rows of two axes."""
+    return plt.subplots(2, 2, figsize=(8, 5.5), layout="constrained")[1] if grid is None else grid
+
+
 def plain(text: Any) -> str:
     """Return a user's label in a form that matplotlib prints as it stands."""
     escaped = str(text).replace("$", r"\$")

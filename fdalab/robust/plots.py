@@ -2,12 +2,11 @@
 
 from typing import Any
 
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from fdalab.core.drawing import axes, normal_plot, plain
+from fdalab.core.drawing import axes, four_axes, normal_plot, plain
 from fdalab.robust.result import RobustFit
 
 
@@ -38,8 +37,7 @@ def plot_fit(fit: RobustFit, ax: Axes | None) -> Axes:
 
 def plot_diagnostics(fit: RobustFit, grid: Any) -> Any:
     """Draw residuals against the fit, a normal plot, their size against the fit, and leverage."""
-    if grid is None:
-        grid = plt.subplots(2, 2, figsize=(8, 5.5), layout="constrained")[1]
+    grid = four_axes(grid)
     pattern, normal, spread, pull = np.ravel(grid)
     table, label = fit.influence, "Std. residual"
     dots = {"marker": ".", "linestyle": "", "markersize": 2 if len(table) > 500 else 5}

@@ -170,6 +170,11 @@ class RobustFit(Fit):
         multiple = special.stdtrit(self.df_residual, (1 + level) / 2)
         return rows.with_gaps(band_table(fit, np.sqrt(np.maximum(variance, 0)), multiple, None))
 
+    def _lone_rows(self) -> pd.Index:
+        """Return the labels of the rows that each decide part of the fit by themselves."""
+        leverage = _leverage(self._design * np.sqrt(self.robust_weights.to_numpy()))
+        return self.variables.index[leverage > 0.999]
+
     def summary(self) -> Summary:
         facts = {
             "Formula": self.formula.text,
@@ -184,12 +189,9 @@ class RobustFit(Fit):
             notes.append(
                 "Most rows are fitted exactly, so the scale and the standard errors are zero."
             )
-        alone = np.flatnonzero(
-            _leverage(self._design * np.sqrt(self.robust_weights.to_numpy())) > 0.999
-        )
-        if self._start is not None and alone.size:
+        if self.method == "MM" and (alone := self._lone_rows()).size:
             notes.append(
-                f"Part of the fit rests on one row alone (row {self.fitted.index[alone[0]]}), as "
+                f"Part of the fit rests on one row alone (row {alone[0]}), as "
                 "in a level with one or two rows. That part is not robust, and its standard "
                 "error is too small."
             )
