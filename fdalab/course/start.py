@@ -6,20 +6,22 @@ from collections.abc import Sequence
 from importlib.resources import files
 from pathlib import Path
 
+from fdalab.course.handout import without_solutions
+
 FIRST_LESSON = "00_start_here.ipynb"
 
 
-def copy_lessons(folder: Path) -> tuple[list[str], list[str]]:
+def copy_lessons(folder: Path, *, solutions: bool = True) -> tuple[list[str], list[str]]:
     """Copy into `folder` the lessons that it lacks. Return the names added, and those kept."""
     folder.mkdir(parents=True, exist_ok=True)
     added, kept = [], []
     for lesson in sorted(files("fdalab.notebooks").iterdir(), key=lambda each: each.name):
         if not (lesson.name.endswith(".ipynb") and lesson.name[:2].isdigit()):
             continue
-        target = folder / lesson.name
+        target, content = folder / lesson.name, lesson.read_bytes()
         try:
             with target.open("xb") as file:
-                file.write(lesson.read_bytes())
+                file.write(content if solutions else without_solutions(content))
         except FileExistsError:
             kept.append(lesson.name)
         except BaseException:
@@ -56,13 +58,18 @@ def main(arguments: Sequence[str] | None = None) -> None:
         "folder", nargs="?", default="fdalab-course", metavar="DIR", help="default: %(default)s"
     )
     start.add_argument("--no-launch", action="store_true", help="only copy the lessons")
+    start.add_argument(
+        "--no-solutions", action="store_true", help="leave out the solutions and the outputs"
+    )
     options = parser.parse_args(arguments)
 
     folder = Path(options.folder).expanduser().resolve()
     try:
-        added, kept = copy_lessons(folder)
+        added, kept = copy_lessons(folder, solutions=not options.no_solutions)
     except OSError as problem:
         sys.exit(f"fdalab: cannot put the lessons in the folder {folder}: {problem.strerror}.")
     print(f"{folder}: {len(added)} lesson(s) added, {len(kept)} already there.", flush=True)
+    if kept and options.no_solutions:
+        print("Those already there are unchanged, and may hold solutions.", flush=True)
     if not options.no_launch:
         launch(folder)
