@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
+INSTALL := $(BIN)/python -m pip install -q -c requirements.lock
 
 .PHONY: lab test book bench studies
 
@@ -20,7 +21,7 @@ book: $(READY)
 		--path-output book --all -W --keep-going
 
 bench: $(READY)
-	$(BIN)/python -m pip install -q -c requirements.lock -r tests/benchmarks/requirements.txt
+	$(INSTALL) -r tests/benchmarks/requirements.txt
 	for script in tests/benchmarks/bench_*.py; do $(BIN)/python $$script || exit 1; done
 
 studies: $(READY)
@@ -30,6 +31,5 @@ $(READY): requirements.lock pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(None if sys.version_info >= (3, 11) else \
 		"fdalab needs Python 3.11 or later. Name one, as in: make lab PYTHON=python3.12")'
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install -q -r requirements.lock
-	$(BIN)/python -m pip install -q --no-deps -e .
+	$(INSTALL) -e ".[book,test]"
 	touch $@
