@@ -3,7 +3,8 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - python>=3.11,<3.14
+  # Binder reads only this form, and starts from an older Python if it finds a range.
+  - python=3.13
   - numpy>=2.0
   - scipy>=1.13
   - pandas>=2.2.2
