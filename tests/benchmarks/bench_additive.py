@@ -1,39 +1,21 @@
-"""`gam` beside mgcv's gam() and bam()."""
+"""`gam` beside mgcv's gam() and bam(), and pyGAM."""
 
 import runpy
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from timing import in_r, report, timed
+import pygam
+from harness import Task, drawn, in_python, printed, table
+from r_session import RSession
 
 import fdalab as fl
 
 CHAPTER = runpy.run_path(str(Path(__file__).parents[1] / "reference" / "chapter.py"))["MODELS"]
-
-
-def in_mgcv(call, data, repeats):
-    code = f"answer(timed(function() head(fitted({call}), 100), {repeats}))"
-    return in_r(f"suppressMessages(library(mgcv)); {code}", d=data)
-
-
-def compare(task, ours, fit, peer, call, data, repeats):
-    r = in_mgcv(call, data, repeats)
-    gap = np.abs(fit.fitted[:100] - r["value"]).max() / fit.fitted.std()
-    report(task, ours, peer, r["seconds"], gap)
-    return r["seconds"] / ours
-
-
-def chapter_model(name):
-    formula, load, options = CHAPTER[name]
-    data = load()
-    ours, fit = timed(lambda: fl.gam(formula, data, **options), 7)
-    family, method = options.get("family", "gaussian"), options.get("method", "REML")
-    select = str(options.get("select", False)).upper()
-    call = f"gam({formula}, {family}, d, method = '{method}', select = {select})"
-    return compare(name, ours, fit, "gam", call, data, 7)
+PYGAM = {"gaussian": pygam.LinearGAM, "binomial": pygam.LogisticGAM, "poisson": pygam.PoissonGAM}
+# bam rounds the covariates or approximates the score, and pyGAM tries 11 values of one λ.
+ROUGH = 0.2
+r = RSession("mgcv")
 
 
 def simulated(n, family):
@@ -53,36 +35,75 @@ def four_smooths(bs):
     return "y ~ " + " + ".join(f"s({name}, bs = '{bs}')" for name in "abcd")
 
 
-def many_rows(n, family, bs, peers):
-    data, formula = simulated(n, family), four_smooths(bs)
-    ours, fit = timed(lambda: fl.gam(formula, data, family))
-    calls = {
-        "gam": f"gam({formula}, {family}(), d, method = 'REML')",
-        "bam": f"bam({formula}, {family}(), d)",
-        "bam, discrete": f"bam({formula}, {family}(), d, discrete = TRUE)",
-    }
-    for peer in peers:
-        compare(f"{n:,} rows, {family}, {bs}", ours, fit, peer, calls[peer], data, 3)
+def fitting(name, formula, n, family, in_pygam=False):
+    data = simulated(n, family)
+    r.assign(d=data)
+    peers = {"bam": r.peer(f"fitted(bam({formula}, {family}(), d, discrete = TRUE))")}
+    if n < 100_000:
+        peers["gam"] = r.peer(f"fitted(gam({formula}, {family}(), d, method = 'REML'))")
+    else:
+        peers["exact bam"] = r.peer(f"fitted(bam({formula}, {family}(), d))")
+    if in_pygam:
+        x, model = data[list("abcd")].to_numpy(), PYGAM[family]
+        peers["pyGAM"] = in_python(
+            lambda: model(n_splines=10).gridsearch(x, data["y"], progress=False).predict_mu(x)
+        )
+    return Task(f"`gam`, {name}", lambda: fl.gam(formula, data, family).fitted, peers, ROUGH)
 
 
-def peak_memory(family, bs):
-    """Fit a million rows in this process, and print the most memory that it has ever held."""
-    import resource
+def every_task(n):
+    yield fitting("Gaussian, `tp`", four_smooths("tp"), n, "gaussian")
+    yield fitting("Gaussian, `ps`", four_smooths("ps"), n, "gaussian", in_pygam=True)
+    yield fitting("binomial, `cr`", four_smooths("cr"), n, "binomial")
+    yield fitting("Poisson, `cr`", four_smooths("cr"), n, "poisson")
+    yield fitting("negative binomial, `cr`", four_smooths("cr"), n, "nb")
+    yield fitting("`te(a, b) + s(c)`", "y ~ te(a, b) + s(c)", n, "gaussian")
+    yield fitting("`s(a, b) + s(c)`", "y ~ s(a, b) + s(c)", n, "gaussian")
 
-    seconds, _ = timed(lambda: fl.gam(four_smooths(bs), simulated(10**6, family), family), 1)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    print(f"1,000,000 rows, {family}, {bs}: {seconds:.1f} s, peak {peak:.0f} MiB", flush=True)
+    data, formula = simulated(n, "gaussian"), four_smooths("cr")
+    fit, line = fl.gam(formula, data), fl.gam("y ~ a + b + c + d", data)
+    r.assign(d=data)
+    r.run(f"fit <- gam({formula}, data = d, method = 'REML')")
+    r.run("line <- gam(y ~ a + b + c + d, data = d, method = 'REML')")
+    for name, ours, theirs in [
+        ("predict", lambda: fit.predict(data), "predict(fit, d)"),
+        ("band", lambda: fit.band(data)["se"], "predict(fit, d, se.fit = TRUE)$se.fit"),
+        (
+            "predict_terms",
+            lambda: fit.predict_terms(data)["se", "s(a)"],
+            "predict(fit, d, 'terms', se.fit = TRUE)$se.fit[, 1]",
+        ),
+        ("summary", lambda: printed(fit), "printed(summary(fit))"),
+        ("check", lambda: fit.check().table["edf"], "k.check(fit)[, 'edf']"),
+        ("concurvity", lambda: fit.concurvity()["worst"], "concurvity(fit)['worst', -1]"),
+        ("plot", lambda: drawn(fit.plot), "drawn(plot(fit, pages = 1, shade = TRUE))"),
+    ]:
+        yield Task(f"GAM: `{name}`", ours, {"mgcv": r.peer(theirs)}, 0.01)
+    yield Task("GAM: `effect`, simultaneous", lambda: fit.effect(0, simultaneous=True))
+    peers = {"mgcv": r.peer("anova(line, fit, test = 'F')$F[2]")}
+    yield Task("`anova`", lambda: fl.anova(line, fit)["F"].iloc[1], peers, 0.01)
 
 
-if __name__ == "__main__" and len(sys.argv) > 1:
-    peak_memory(*sys.argv[1:])
-elif __name__ == "__main__":
-    for case in (["gaussian", "tp"], ["binomial", "tp"]):
-        subprocess.run([sys.executable, __file__, *case], check=True)
-    ratios = [chapter_model(name) for name in CHAPTER]
-    print(f"Geometric mean for the chapter's models: {np.exp(np.mean(np.log(ratios))):.1f}x")
+def many_rows(n):
     for family in ("gaussian", "binomial"):
         for bs in ("cr", "tp"):
-            many_rows(200_000, family, bs, ["bam", "bam, discrete"])
-    many_rows(5000, "poisson", "cr", ["gam", "bam, discrete"])
-    many_rows(5000, "nb", "cr", ["gam", "bam, discrete"])
+            task = fitting(f"{family}, `{bs}`", four_smooths(bs), n, family)
+            if n > 200_000:  # exact bam would take minutes
+                del task.peers["exact bam"]
+            yield task
+
+
+def chapter(_):
+    for name, (formula, load, options) in CHAPTER.items():
+        r.assign(d=(data := load()))
+        family, method = options.get("family", "gaussian"), options.get("method", "REML")
+        select = str(options.get("select", False)).upper()
+        call = f"fitted(gam({formula}, {family}, d, method = '{method}', select = {select}))"
+        ours = lambda f=formula, d=data, o=options: fl.gam(f, d, **o).fitted  # noqa: E731
+        yield Task(name, ours, {"gam": r.peer(call)}, 1e-3)
+
+
+if __name__ == "__main__":
+    table("n rows", every_task, (200, 2000, 20_000))
+    table("n rows", many_rows, (200_000, 1_000_000))
+    table("The chapter's model, fitted times", chapter, (1,))

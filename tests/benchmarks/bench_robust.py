@@ -1,20 +1,15 @@
-"""`rlm` beside MASS, robustbase and statsmodels, formula included."""
+"""Part III beside MASS, robustbase and statsmodels, formula included."""
 
 import numpy as np
 import pandas as pd
 import statsmodels.formula.api as smf
-from timing import in_r, report, timed
+from harness import Task, drawn, in_python, printed, table
+from r_session import RSession
 
 import fdalab as fl
 
-R_STUDY = """
-y <- series[1:6000]
-noises <- list(rcauchy, function(n) rt(n, 2), 0.2, 0.5, 0.8)
-answer(timed(function() for (noise in noises) for (i in 1:1000) {
-  x <- y + if (is.function(noise)) noise(6000) else as.vector(arima.sim(list(ar = noise), 6000))
-  suppressWarnings(MASS::rlm(y ~ x))
-}, 1)$seconds)
-"""
+FORMULA = "y ~ x + z + f"
+r = RSession("MASS", "robustbase")
 
 
 def simulated(n):
@@ -25,28 +20,40 @@ def simulated(n):
     return data.assign(y=1 + 2 * data["x"] + (data["f"] == "b") + rng.standard_t(2, n))
 
 
-def beside_r(task, data, formula, peer, repeats, **options):
-    ours, fit = timed(lambda: fl.rlm(formula, data, **options), repeats + 1)
-    r = in_r(f"answer(timed(function() coef({peer}({formula}, d)), {repeats}))", d=data)
-    report(task, ours, peer, r["seconds"], np.abs(fit.params - r["value"]).max())
-    return ours, fit
+def fits(n):
+    data = simulated(n)
+    r.assign(d=data)
+    for formula in ("y ~ x", FORMULA):
+        peers = {
+            "MASS": r.peer(f"fitted(rlm({formula}, d))"),
+            "statsmodels": in_python(lambda f=formula: smf.rlm(f, data).fit().fittedvalues),
+        }
+        yield Task(f"`rlm`, `{formula}`", lambda f=formula: fl.rlm(f, data).fitted, peers, 1e-3)
+    peers = {"robustbase": r.peer(f"fitted(lmrob({FORMULA}, d))")}
+    yield Task("`rlm`, MM", lambda: fl.rlm(FORMULA, data, method="MM").fitted, peers, 1e-3)
 
 
-def one_fit(n, formula):
-    data, repeats = simulated(n), 9 if n < 10_000 else 2
-    task = f"{n:,} rows, {formula}"
-    ours, fit = beside_r(f"Huber, {task}", data, formula, "MASS::rlm", repeats)
-    theirs, other = timed(lambda: smf.rlm(formula, data).fit(), repeats)
-    report(
-        f"Huber, {task}", ours, "statsmodels", theirs, np.abs(fit.fitted - other.fittedvalues).max()
-    )
-    beside_r(f"MM, {task}", data, formula, "robustbase::lmrob", repeats // 2, method="MM")
+def every_task(n):
+    yield from fits(n)
+    data = simulated(n)
+    fit, other = fl.rlm(FORMULA, data), smf.rlm(FORMULA, data).fit()
+    r.run(f"fit <- rlm({FORMULA}, d)")
+    peers = {"MASS": r.peer("predict(fit, d)"), "statsmodels": in_python(lambda: other.predict(data))}
+    yield Task("rlm: `predict`", lambda: fit.predict(data), peers, 1e-3)
+    peers = {"MASS": r.peer("predict(fit, d, interval = 'confidence')[, 1]")}
+    yield Task("rlm: `band`", lambda: fit.band(data)["fit"], peers, 1e-3)
+    yield Task("rlm: `summary`", lambda: printed(fit), {"MASS": r.peer("printed(summary(fit))")})
+    yield Task("rlm: `plot`", lambda: drawn(fit.plot))
+    peers = {"MASS": r.peer("drawn({par(mfrow = c(2, 2)); plot(fit)})")}
+    yield Task("rlm: `plot_diagnostics`", lambda: drawn(fit.plot_diagnostics), peers)
+
+    peers = {"MASS": r.peer("b <- coef(rlm(d$y ~ d$x)); c(-b[1], 1) / b[2]")}
+    ours = lambda: fl.inverse_regression(data["y"], data["x"]).params  # noqa: E731
+    yield Task("`inverse_regression`", ours, peers, 1e-3)
+    yield Task("`noise.AR1`", lambda: fl.noise.AR1(0.5)(n))
+    yield Task("`attenuation`", lambda: fl.attenuation(1, data["z"]))
 
 
 if __name__ == "__main__":
-    for n in (100, 6000, 600_000):
-        for formula in ("y ~ x", "y ~ x + z + f"):
-            one_fit(n, formula)
-    ours, _ = timed(lambda: fl.studies.noisy_regressor(1000, progress=False), 1)
-    theirs = in_r(R_STUDY, series=fl.datasets.hemisphere()["temperature"].to_numpy())
-    report("The study, 5 × 1,000 data sets", ours, "MASS::rlm loop", theirs, np.nan)
+    table("n rows", every_task, (60, 600, 6000))
+    table("n rows", fits, (60_000, 600_000))
