@@ -11,9 +11,11 @@ import numpy as np
 from fdalab.additive.specs import Margin, Spec
 from fdalab.additive.splines import cubic_spline, p_spline
 from fdalab.additive.thinplate import n_polynomials, thin_plate
-from fdalab.core.checks import Array, as_times
-from fdalab.core.formula import row_products
-from fdalab.core.variables import Factor, Value, check_size
+from fdalab.core.bases import MAX_BASIS_SIZE
+from fdalab.core.checks import Array, as_count, as_times
+from fdalab.core.formula import as_columns, row_products
+from fdalab.core.limits import check_size
+from fdalab.core.variables import Value
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,8 +87,7 @@ def _margin(
 
 
 def _interactions(*columns: Value) -> Array:
-    blocks = [each.indicators() if isinstance(each, Factor) else each[:, None] for each in columns]
-    return row_products(*blocks[::-1])
+    return row_products(*map(as_columns, reversed(columns)))
 
 
 def _distinct(columns: Sequence[Array], k: int, least: int, label: str) -> Array:
@@ -115,6 +116,7 @@ def _thin_plate(margin: Margin, columns: Sequence[Array], given: list[Array], la
         )
     n_unpenalised = n_polynomials(d, m)
     k = margin.k or n_unpenalised + (8, 27, 100)[min(d, 3) - 1]
+    as_count(k, f"k in {label}", most=MAX_BASIS_SIZE)
     distinct = _distinct(given or columns, k, n_unpenalised + 1, "knots for " * bool(given) + label)
     if not all(map(np.ptp, columns)):
         raise ValueError(f"A covariate of {label} is constant. Leave it out.")

@@ -6,6 +6,7 @@ from scipy import special
 
 from fdalab.additive.result import GAM
 from fdalab.core.checks import check_choice
+from fdalab.core.result import table_of
 
 
 def anova(smaller: GAM, larger: GAM, test: str | None = None) -> pd.DataFrame:
@@ -35,7 +36,7 @@ def anova(smaller: GAM, larger: GAM, test: str | None = None) -> pd.DataFrame:
     family = larger.distribution
     test = ("Chisq" if family.known_scale else "F") if test is None else test
     check_choice(test, "test", ("F", "Chisq"))
-    if smaller.n != larger.n or not np.allclose(np.sort(smaller.y), np.sort(larger.y), atol=0):
+    if smaller.n != larger.n or not np.allclose(np.sort(smaller._y), np.sort(larger._y), atol=0):
         raise ValueError(
             f"The models must have the same response and rows, but have {smaller.n} and "
             f"{larger.n} rows. Drop the rows with missing values before fitting either."
@@ -67,9 +68,7 @@ def anova(smaller: GAM, larger: GAM, test: str | None = None) -> pd.DataFrame:
         }
     else:
         result = {"p-value": special.chdtrc(reference, statistic)}
-    rows = [
-        {"Resid. Df": each, "Resid. Dev": fit.deviance}
-        for each, fit in zip(spare, fits, strict=True)
-    ]
-    rows[1] |= {"Df": df, "Deviance": gain, **result}
-    return pd.DataFrame(rows, index=["smaller", "larger"])
+    second = {"Df": df, "Deviance": gain, **result}
+    columns = {"Resid. Df": spare, "Resid. Dev": [fit.deviance for fit in fits]}
+    columns |= {name: [np.nan, value] for name, value in second.items()}
+    return table_of(columns, ["smaller", "larger"])

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.linalg import block_diag
 
 from fdalab.additive.specs import Spec
 from fdalab.additive.terms import Smooth, make_smooths
 from fdalab.core.checks import Array, as_vector, suggestion
 from fdalab.core.formula import Formula, orthonormaliser
+from fdalab.core.limits import check_size
 from fdalab.core.syntax import Node
-from fdalab.core.variables import Variables, check_size
+from fdalab.core.variables import Variables
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +40,11 @@ class Design:
     @property
     def to_standard(self) -> Array:
         """The matrix that turns the working coefficients into the usual ones."""
-        return block_diag(self.parametric_mixing, *(each.to_standard for each in self.smooths))
+        whole = np.zeros((self.penalties.shape[1],) * 2)
+        whole[: self.n_parametric, : self.n_parametric] = self.parametric_mixing
+        for smooth in self.smooths:
+            whole[self.columns[smooth.label], self.columns[smooth.label]] = smooth.to_standard
+        return whole
 
     def names(self, exclude: Collection[str] = ()) -> list[str]:
         """Return the columns that prediction needs."""
@@ -53,6 +57,7 @@ class Design:
 
     def matrix(self, variables: Variables, exclude: Collection[str] = ()) -> Array:
         """Return the model matrix, with zeros for the smooths in `exclude`."""
+        check_size(len(variables), self.penalties.shape[1])
         matrix = np.zeros((len(variables), self.penalties.shape[1]), order="F")
         matrix[:, : self.n_parametric] = self.parametric(variables) @ self.parametric_mixing
         for smooth in self.smooths:
@@ -92,10 +97,12 @@ def set_up(
 ) -> tuple[Design, Array]:
     """Return a model's design, and its model matrix for the training data."""
     knots = _checked_knots(knots, specs)
-    names, parametric = formula.matrix(variables)
+    terms, parametric = formula.matrix(variables)
+    names = [name for each in terms.values() for name in each]
+    check_size(len(variables), len(names) + sum(spec.least_size for spec in specs))
     mixing = orthonormaliser(parametric, names) * np.sqrt(len(variables))
 
-    built, widths = [], [(label, block.shape[1]) for label, _, block in formula.blocks(variables)]
+    built, widths = [], [(label, len(each)) for label, each in terms.items()]
     for smooth, values in make_smooths(specs, variables, knots, select=select):
         built.append((smooth, values))
         widths.append((smooth.label, smooth.size))

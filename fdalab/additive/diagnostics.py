@@ -97,6 +97,5 @@ def concurvity(fit: GAM) -> pd.DataFrame:
             np.sum((imitation @ beta) ** 2) / (beta @ own @ beta + 1e-300),
             np.sum((imitation @ standard) ** 2) / np.trace(standard.T @ own @ standard),
         ]
-    return pd.DataFrame(list(rows.values()), list(rows), ["worst", "observed", "estimate"]).clip(
-        0, 1
-    )
+    values = np.reshape(list(rows.values()), (-1, 3)).clip(0, 1)
+    return pd.DataFrame(values, list(rows), ["worst", "observed", "estimate"])

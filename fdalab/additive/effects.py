@@ -1,17 +1,19 @@
 """Tidy tables of a smooth, of its derivative, and of the difference between two levels."""
 
+import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from fdalab.additive.terms import Smooth, covariates_of
-from fdalab.core.checks import Array, as_count, as_dates, as_times, check_level, column
+from fdalab.core.checks import Array, as_count, as_dates, as_times, column
+from fdalab.core.factors import Factor, level_positions
 from fdalab.core.formula import label
-from fdalab.core.result import band_table
-from fdalab.core.variables import Factor, Value, as_frame, level_positions
+from fdalab.core.limits import check_size
+from fdalab.core.result import band_multiple, band_table, band_values
+from fdalab.core.variables import Value, as_frame
 
 if TYPE_CHECKING:
     from fdalab.additive.result import GAM
@@ -30,8 +32,7 @@ class Coverage:
 
     def multiple(self, spread: Array) -> float:
         """Return the band's half-width in standard errors, for errors `spread` @ N(0, I)."""
-        check_level(self.level)
-        pointwise, se = float(special.ndtri((1 + self.level) / 2)), np.linalg.norm(spread, axis=1)
+        pointwise, se = band_multiple(self.level), np.linalg.norm(spread, axis=1)
         if not self.simultaneous or not se.any():
             return pointwise
         axes, sizes, _ = np.linalg.svd(spread[se > 0] / se[se > 0, None], full_matrices=False)
@@ -115,7 +116,9 @@ def _points(fit: "GAM", smooth: Smooth, at: Any) -> list[Value]:
             at if hasattr(at, "columns") or isinstance(at, dict) else {names[0]: at}, "at"
         )
         return [
-            Factor(level_positions(column(table, name, "at"), seen.levels, name), seen.levels)
+            Factor(
+                level_positions(column(table, name, "at").tolist(), seen.levels, name), seen.levels
+            )
             if isinstance(seen, Factor)
             else as_times(column(table, name, "at"), "at")
             for name, seen in zip(names, observed, strict=True)
@@ -129,6 +132,7 @@ def _points(fit: "GAM", smooth: Smooth, at: Any) -> list[Value]:
         else np.linspace(seen.min(), seen.max(), size)
         for seen in observed
     ]
+    check_size(math.prod(map(len, axes)), smooth.size)
     return [
         Factor(axis.ravel(), seen.levels) if isinstance(seen, Factor) else axis.ravel()
         for axis, seen in zip(np.meshgrid(*axes, indexing="ij"), observed, strict=True)
@@ -168,5 +172,7 @@ def _table(
     coverage: Coverage,
 ) -> pd.DataFrame:
     spread = np.sqrt(fit.dispersion) * matrix @ fit.posterior.root
-    band = band_table(values, np.linalg.norm(spread, axis=1), coverage.multiple(spread), None)
+    band = band_table(
+        band_values(values, np.linalg.norm(spread, axis=1), coverage.multiple(spread))
+    )
     return pd.concat([pd.DataFrame(as_shown(fit, smooth, points)), band], axis=1)

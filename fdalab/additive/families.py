@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import betaln, digamma, gammaln, xlogy, zeta
 
 from fdalab.additive.links import LINKS, Link
-from fdalab.core.checks import Array, check_choice
+from fdalab.core.checks import Array, check_between, check_choice
 
 Series = list[Any]
 """A function of η in each row, then its first derivative, its second, and so on."""
@@ -210,6 +210,15 @@ class NegativeBinomial(Poisson):
     def variance_terms(self) -> tuple[float, float, float]:
         return 0, 1, 1 / self.theta
 
+    def derivatives(self, y: Array, eta: Array, count: int) -> tuple[Array, Series, Series]:
+        if self.link.name != "log":
+            return super().derivatives(y, eta, count)
+        # Then μ / (μ + θ) is a logistic function of η, and all the rest are multiples of it.
+        share = list(islice(LINKS["logit"].expand(eta - np.log(self.theta)), count))
+        slopes = [(y + self.theta) * each for each in share]
+        fisher = [self.theta * each for each in share[:-1]]
+        return self.link.mean(eta), [slopes[0] - y, *slopes[1:]], fisher
+
     def deviances(self, y: Array, mu: Array) -> Array:
         pooled = (y + self.theta) * np.log1p((y - mu) / (mu + self.theta))
         return 2 * (y * np.log(y / mu + (y == 0)) - pooled)
@@ -234,6 +243,8 @@ def make_family(name: str, link: str | None, theta: float | None) -> Family:
     kind = FAMILIES[name]
     link = kind.links[0] if link is None else link
     check_choice(link, f"link, for the {name} family,", kind.links)
-    if theta is not None and (name != "nb" or not 0 < theta < np.inf):
-        raise ValueError("theta must be a positive number, and is only for family='nb'.")
+    if theta is not None:
+        check_between(theta, "theta", 0)
+        if name != "nb":
+            raise ValueError("theta is only for family='nb'.")
     return kind(LINKS[link], 1.0 if theta is None else float(theta))

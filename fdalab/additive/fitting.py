@@ -7,7 +7,7 @@ import numpy as np
 from fdalab.additive.criteria import Score, criterion, integrated_root
 from fdalab.additive.design import Design
 from fdalab.additive.newton import minimise
-from fdalab.additive.pirls import Expansion, Problem, Solution, pirls
+from fdalab.additive.pirls import Expansion, Problem, Solution, pirls, quadratic_forms
 from fdalab.additive.sensitivity import Sensitivity
 from fdalab.core.checks import Array
 from fdalab.core.penalized import factorise
@@ -87,7 +87,7 @@ class Search:
         beta = -solution.factors.solve((problem.weights * slope) @ problem.matrix)
         weight += change.newton_weights[1] * (problem.matrix @ beta)
         root = integrated_root(self.method, solution, trial.sp @ self.design.penalties > 0)[1]
-        by_theta = misfit + (problem.weights * weight) @ problem.quadratic_forms(root) / 2
+        by_theta = misfit + (problem.weights * weight) @ quadratic_forms(problem.matrix, root) / 2
         score = replace(trial.score, gradient=np.append(trial.score.gradient, by_theta))
         return replace(
             trial, score=score, beta_by_position=np.column_stack([trial.beta_by_position, beta])
@@ -119,7 +119,7 @@ def estimate(
     if family.linear:
         return minimise(search.move, search.evaluate(near, position), bounds, 1e-5)
 
-    if problem.large:
+    if len(problem.y) > max(1000, 25 * problem.matrix.shape[1]):
         # Get close on quadratic approximations, each of which costs one pass over the rows.
         for _ in range(8):
             rough = minimise(search.move, search.evaluate(near, position), bounds, 1e-4)[0]

@@ -1,6 +1,7 @@
 """Uncertainty in a fitted GAM: degrees of freedom, covariances, and tests of its smooths."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import linalg
@@ -23,12 +24,12 @@ class Posterior(Frozen):
     penalty: Array
     root: Array
 
-    @property
+    @cached_property
     def influence(self) -> Array:
         """F = (X'WX + S)⁻¹X'WX, whose diagonal holds each coefficient's degrees of freedom."""
         return self.root @ (self.root.T @ self.gram)
 
-    @property
+    @cached_property
     def reference_df(self) -> Array:
         """The diagonal of 2F - F², which allows for smoothing bias."""
         influence = self.influence

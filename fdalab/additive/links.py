@@ -33,7 +33,7 @@ def _identity(eta: Array) -> Iterator[Array]:
 
 
 def _log(eta: Array) -> Iterator[Array]:
-    yield from [np.exp(np.clip(eta, -300, 300))] * 5
+    yield from [np.exp(eta.clip(-300, 300))] * 5
 
 
 def _inverse(eta: Array) -> Iterator[Array]:
@@ -47,7 +47,7 @@ def _sqrt(eta: Array) -> Iterator[Array]:
 
 
 def _logit(eta: Array) -> Iterator[Array]:
-    yield (mu := 1 / (1 + np.exp(-np.clip(eta, -34, 34))))
+    yield (mu := 1 / (1 + np.exp(-eta.clip(-34, 34))))
     yield (slope := mu * (1 - mu))
     yield (bend := slope * (1 - 2 * mu))
     yield slope * (1 - 6 * slope)

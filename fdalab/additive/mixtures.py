@@ -5,7 +5,7 @@ import numpy as np
 from fdalab.core.checks import Array
 
 _STEP = 0.05
-_NODES = np.arange(0, 30, _STEP)
+_COSH, _SINH = np.cosh(np.arange(0, 30, _STEP)), np.sinh(np.arange(0, 30, _STEP))
 
 
 def mixture_tail(statistic: float, weights: Array, residual_df: float | None = None) -> float:
@@ -26,7 +26,7 @@ def mixture_tail(statistic: float, weights: Array, residual_df: float | None = N
         weights, df, x = np.append(weights, -x / residual_df), np.append(df, residual_df), 0
 
     def slope(z: float) -> float:
-        return float(df @ (weights / (1 - 2 * weights * z)) - x - 1 / z)
+        return float(df @ (weights / (1 - 2 * z * weights))) - x - 1 / z
 
     ends = (1e-12, 0.5 - 1e-15) if upper else (leftmost, -1e-12)
     if upper and slope(ends[1]) < 0:
@@ -35,11 +35,13 @@ def mixture_tail(statistic: float, weights: Array, residual_df: float | None = N
     width = (2 * df @ (weights / (1 - 2 * weights * saddle)) ** 2 + saddle**-2) ** -0.5
     # The hyperbola bends to the right as far as it can without climbing above the saddle.
     for bend in (0.5, 0.2, 0):
-        z = saddle + width * (bend * (np.cosh(_NODES) - 1) + 1j * np.sinh(_NODES))
-        logs = -np.log(1 - 2 * np.outer(z, weights)) @ df / 2 - z * x
+        z = saddle + width * (bend * (_COSH - 1) + 1j * _SINH)
+        factors = 1 - 2 * np.outer(z, weights)
+        # NumPy's complex logarithm is several times slower than its two real parts.
+        logs = -(np.log(np.abs(factors)) @ df + 1j * (np.angle(factors) @ df)) / 2 - z * x
         if logs.real.max() < logs.real[0] + 1:
             break
-    dz = width * (bend * np.sinh(_NODES) + 1j * np.cosh(_NODES))
+    dz = width * (bend * _SINH + 1j * _COSH)
     heights = (np.exp(logs) * dz / z).imag
     integral = _STEP * (heights.sum() - heights[0] / 2) / np.pi
     return float(np.clip(integral if upper else 1 + integral, 0, 1))

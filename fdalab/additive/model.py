@@ -16,10 +16,11 @@ from fdalab.additive.result import GAM
 from fdalab.additive.separation import separation
 from fdalab.additive.specs import SMOOTHS, read_spec
 from fdalab.core.checks import Array, as_vector, check_choice
+from fdalab.core.factors import Factor
 from fdalab.core.formula import Formula, complete_rows
 from fdalab.core.penalized import factorise
 from fdalab.core.syntax import Node
-from fdalab.core.variables import Factor, Variables, as_frame
+from fdalab.core.variables import Variables, as_frame
 
 
 def gam(
@@ -121,7 +122,7 @@ def gam(
         design=design,
         distribution=problem.family,
         posterior=posterior,
-        variables=variables.snapshot(),
+        variables=variables,
         _y=y,
         _weights=prior,
         _eta=eta,
@@ -156,7 +157,7 @@ def _response(
             raise ValueError(f"{node.text} needs counts of zero or more, and a trial in each row.")
         y, weights = counts[:, 0] / trials, weights * trials
     else:
-        y = as_vector(variables.numbers(node), f"The response {node.text}").copy()
+        y = as_vector(variables.numbers(node), f"The response {node.text}")
     if (outside := ~family.allows(y)).any():
         raise ValueError(
             f"The response of the {family.name} family must be {family.response_range}, but "

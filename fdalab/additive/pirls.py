@@ -7,10 +7,16 @@ import numpy as np
 
 from fdalab.additive.families import Family
 from fdalab.core.checks import Array
+from fdalab.core.limits import blocks
 from fdalab.core.penalized import Factorisation, factorise
 
-_BLOCK = 100_000  # cells of the model matrix handled at a time: they stay in the cache
 MAX_STEPS = 100
+
+
+def quadratic_forms(matrix: Array, root: Array) -> Array:
+    """Return x'PP'x for each row x."""
+    products = (root.T @ matrix[rows].T for rows in blocks(len(matrix), len(root), least=1000))
+    return np.concatenate([np.einsum("ij,ij->j", each, each) for each in products])
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +29,7 @@ class Problem:
     offset: Array
     family: Family
 
-    @property
+    @cached_property
     def large(self) -> bool:
         """Whether passes over the rows, and not steps of the search, are what takes the time."""
         return len(self.y) > max(3000, 100 * self.matrix.shape[1])
@@ -33,15 +39,15 @@ class Problem:
         """The log likelihood at μ = y and φ = 1."""
         return self.family.saturated(self.y, self.weights, 1)[0]
 
+    @cached_property
     def _blocks(self) -> list[slice]:
-        step = max(_BLOCK // self.matrix.shape[1], 1000)
-        return [slice(start, start + step) for start in range(0, len(self.y), step)]
+        return blocks(len(self.y), self.matrix.shape[1], least=1000)
 
     def gram(self, weights: Array) -> Array:
         """Return X'WX."""
         total = np.zeros((self.matrix.shape[1],) * 2)
         roots = np.sqrt(weights) if weights.min() >= 0 else None
-        for rows in self._blocks():
+        for rows in self._blocks:
             block = self.matrix[rows].T
             if roots is None:
                 total += (block * weights[rows]) @ block.T
@@ -49,11 +55,6 @@ class Problem:
                 scaled = block * roots[rows]
                 total += scaled @ scaled.T
         return total
-
-    def quadratic_forms(self, root: Array) -> Array:
-        """Return x'PP'x for each row x."""
-        products = (root.T @ self.matrix[rows].T for rows in self._blocks())
-        return np.concatenate([np.einsum("ij,ij->j", each, each) for each in products])
 
     def deviance(self, mu: Array) -> float:
         """Return the deviance; it is infinite if the family cannot have such a mean."""

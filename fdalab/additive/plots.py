@@ -11,7 +11,7 @@ from scipy.spatial import KDTree
 from fdalab.additive.effects import as_shown
 from fdalab.additive.result import GAM
 from fdalab.additive.terms import Smooth, covariates_of
-from fdalab.core.drawing import axes, four_axes, normal_plot, plain
+from fdalab.core.drawing import axes, four_axes, normal_plot, plain, shade
 
 _MOST_POINTS = 5000
 
@@ -56,7 +56,7 @@ def _curves(
         table, by = fit.effect(smooth.label, **band), smooth.multiplier(fit.variables)
         label = None if smooth.level is None else plain(table.iloc[0, 0])
         colour = ax.plot(table[name], table["fit"], label=label)[0].get_color()
-        ax.fill_between(table[name], table["lower"], table["upper"], color=colour, alpha=0.2, lw=0)
+        shade(ax, table[name], table)
         rows = _sample(np.arange(fit.n) if smooth.level is None else np.flatnonzero(by))
         if residuals and not order and (by is None or smooth.level is not None):
             slope = list(fit.distribution.link.expand(fit.linear_predictor.to_numpy()[rows]))[1]

@@ -16,7 +16,8 @@ from fdalab.additive.families import Family
 from fdalab.additive.inference import Posterior, smooth_test
 from fdalab.additive.pirls import Expansion, Problem, pirls
 from fdalab.core.checks import Array
-from fdalab.core.result import Fit, Summary, labelled
+from fdalab.core.labels import labelled
+from fdalab.core.result import Fit, Summary, band_table, table_of
 from fdalab.core.variables import Variables
 
 if TYPE_CHECKING:
@@ -124,7 +125,7 @@ class GAM(Fit):
         """The adjusted share of the response's variance that is explained."""
         roots, mean = np.sqrt(self._weights), np.average(self._y, weights=self._weights)
         unexplained = np.var(roots * (self._y - self._mu)) / np.var(roots * (self._y - mean))
-        return float(1 - unexplained * (self.n - 1) / (self.n - self.edf_total))
+        return float(1 - unexplained * (self.n - 1) / self.df_residual)
 
     @cached_property
     def deviance_explained(self) -> float:
@@ -139,8 +140,12 @@ class GAM(Fit):
         return 1 - self.deviance / pirls(start, np.zeros(1)).deviance
 
     @property
-    def _residual_df(self) -> float | None:
-        return None if self.distribution.known_scale else self.n - self.edf_total
+    def df_residual(self) -> float:
+        return self.n - self.edf_total
+
+    @property
+    def _test_df(self) -> float | None:
+        return None if self.distribution.known_scale else self.df_residual
 
     @property
     def parametric(self) -> pd.DataFrame:
@@ -148,7 +153,7 @@ class GAM(Fit):
         mixing, size, df = (
             self.design.parametric_mixing,
             self.design.n_parametric,
-            self._residual_df,
+            self._test_df,
         )
         estimate = mixing @ self.posterior.beta[:size]
         se = np.sqrt(self.dispersion) * np.linalg.norm(mixing @ self.posterior.root[:size], axis=1)
@@ -156,16 +161,21 @@ class GAM(Fit):
         tail = special.ndtr(-np.abs(ratio)) if df is None else special.stdtr(df, -np.abs(ratio))
         statistic = "z value" if df is None else "t value"
         columns = {"Estimate": estimate, "Std. Error": se, statistic: ratio, "p-value": 2 * tail}
-        return pd.DataFrame(columns, index=self.design.parametric_names)
+        return table_of(columns, self.design.parametric_names)
 
     @property
     def params(self) -> pd.Series:
         """The parametric coefficients."""
         return self.parametric["Estimate"]
 
+    @property
+    def se(self) -> pd.Series:
+        """Their standard errors."""
+        return self.parametric["Std. Error"]
+
     @cached_property
     def _tests(self) -> Array:
-        arguments = self.dispersion, self._residual_df
+        arguments = self.dispersion, self._test_df
         rows = [
             smooth_test(self.posterior, self.design, each, *arguments)
             for each in self.design.smooths
@@ -176,8 +186,11 @@ class GAM(Fit):
     def smooth_terms(self) -> pd.DataFrame:
         """Each smooth's degrees of freedom, and the test that it is zero."""
         rank, statistic, p_value = self._tests.T
-        shown = {"Chi.sq": statistic} if self._residual_df is None else {"F": statistic / rank}
-        return pd.DataFrame({"edf": self.edf, "Ref.df": rank, **shown, "p-value": p_value})
+        shown = {"Chi.sq": statistic} if self._test_df is None else {"F": statistic / rank}
+        edf = self.edf
+        return table_of(
+            {"edf": edf.to_numpy(), "Ref.df": rank, **shown, "p-value": p_value}, edf.index
+        )
 
     @property
     def p_values(self) -> pd.Series:
@@ -203,7 +216,7 @@ class GAM(Fit):
             f"{'-' * name.endswith('ML')}{name} = {self.score:.5g}   "
             f"Scale est. = {self.dispersion:.5g}   n = {self.n}",
         ]
-        if dropped := len(self.variables.complete) - self.n:
+        if dropped := self.variables.dropped:
             notes.append(f"{dropped} rows were dropped for missing values or zero weight.")
         tables = {heading: table for heading, table in tables.items() if len(table)}
         return Summary("Generalised additive model", facts, tables, (*notes, *self.cautions))
@@ -217,7 +230,8 @@ class GAM(Fit):
         Smooths named in `exclude` count as zero, and
         their covariates are not needed: use it to leave out a random effect.
         """
-        return prediction.band(self, new, on, None, exclude)["fit"]
+        values, index = prediction.predict(self, new, on, None, exclude)
+        return pd.Series(values[:, 0], index, name="fit")
 
     def band(
         self,
@@ -231,7 +245,7 @@ class GAM(Fit):
 
         The band is made on the link scale, so it stays inside the response's range.
         """
-        return prediction.band(self, new, on, level, exclude)
+        return band_table(*prediction.predict(self, new, on, level, exclude))
 
     def predict_terms(self, new: Any = None) -> pd.DataFrame:
         """Return each term's part of the linear predictor, under "fit", and its "se"."""

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fdalab.additive.families import Series
-from fdalab.additive.pirls import Solution
+from fdalab.additive.pirls import Solution, quadratic_forms
 from fdalab.core.checks import Array
 
 
@@ -95,7 +95,7 @@ class Sensitivity:
         if self.fixed_weights:
             return trace
         return trace + self.of_eta(
-            weights, self.problem.weights * self.problem.quadratic_forms(root)
+            weights, self.problem.weights * quadratic_forms(self.problem.matrix, root)
         )
 
     def _changes(self, root: Array, weights: Series) -> Array:
@@ -106,8 +106,8 @@ class Sensitivity:
         """
         changes = np.empty((len(self.parts), root.shape[1], root.shape[1]))
         for k, part in enumerate(self.parts):
-            half = np.sqrt(part[part > 0, None]) * root[part > 0]
-            changes[k] = half.T @ half
+            acts = part.nonzero()[0]
+            changes[k] = (root[acts].T * part[acts]) @ root[acts]
             if not self.fixed_weights and not self.problem.large:
                 moved = self.problem.weights * weights[1] * self.eta_by_rho[k]
                 changes[k] += root.T @ self.problem.gram(moved) @ root

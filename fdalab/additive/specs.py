@@ -1,8 +1,10 @@
 """What s(), te() and ti() ask for, read from a formula and checked."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
+from fdalab.core.bases import MAX_BASIS_SIZE
 from fdalab.core.checks import as_count, check_choice, suggestion
 from fdalab.core.syntax import Node
 
@@ -43,6 +45,12 @@ class Spec:
     @property
     def random(self) -> bool:
         return self.function == "s" and self.margins[0].bs == "re"
+
+    @property
+    def least_size(self) -> int:
+        """A lower limit on the number of coefficients, known before any basis is built."""
+        less = self.function == "ti"
+        return math.prod(margin.k - less if margin.k else 1 for margin in self.margins) - 1
 
     def names(self) -> list[str]:
         """Return the columns that the term uses."""
@@ -92,7 +100,7 @@ def read_spec(call: Node) -> Spec:
         if k in (None, -1):
             k = 5**size if tensor else None
         else:
-            k = as_count(k, f"k in {call.text}", least=2, most=2000)
+            k = as_count(k, f"k in {call.text}", least=2, most=MAX_BASIS_SIZE)
         orders = [each for each in _as_list(m) if each is not None]
         orders = [as_count(each, f"m in {call.text}", least=0, most=6) for each in orders]
         margins.append(Margin(covariates[:size], bs, k, tuple(orders)))

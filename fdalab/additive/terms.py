@@ -9,7 +9,8 @@ import numpy as np
 from fdalab.additive.bases import Penalised, build
 from fdalab.additive.specs import Spec
 from fdalab.core.checks import Array, as_vector
-from fdalab.core.variables import Factor, Value, Variables
+from fdalab.core.factors import Factor
+from fdalab.core.variables import Value, Variables
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,7 +4,6 @@ A thin plate spline has a radial function at every data point, and polynomials t
 penalty. The regression spline keeps the k leading eigenvectors of the radial functions' matrix.
 """
 
-import itertools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,9 +12,9 @@ import numpy as np
 
 from fdalab.additive.splines import Piecewise
 from fdalab.core.checks import Array
+from fdalab.core.limits import blocks
 
 MAX_KNOTS = 2000
-_BLOCK = 100_000  # distances computed at a time
 
 
 def n_polynomials(dimension: int, m: int) -> int:
@@ -35,9 +34,9 @@ class Radial:
 
     def __call__(self, *columns: Array) -> Array:
         points = (np.column_stack(columns) - self.centre) / self.unit
-        blocks = np.array_split(points, len(points) * len(self.knots) // _BLOCK + 1)
+        parts = (points[rows] for rows in blocks(len(points), len(self.knots)))
         radial = np.vstack(
-            [_kernel(block, self.knots, self.m, self.unit) @ self.weights for block in blocks]
+            [_kernel(part, self.knots, self.m, self.unit) @ self.weights for part in parts]
         )
         return np.hstack([radial, _polynomials(points, self.m)])
 
@@ -49,15 +48,13 @@ def thin_plate(
     knots = _thinned(distinct, max(MAX_KNOTS, k))
     unit = float(np.abs(knots - centre).max())
     scaled, dimension = (knots - centre) / unit, knots.shape[1]
-    powers = np.vander(scaled[:, 0], 2 * m, increasing=True)
-    kernel = _kernel(scaled, scaled, m, unit) if dimension > 1 else None
-
-    def times_kernel(vectors: Array) -> Array:
-        if kernel is None:
-            return np.einsum("ip,ipk->ik", powers, _on_a_line(powers, vectors)[1:])
-        return kernel @ vectors
-
-    values, vectors = _leading_eigenpairs(times_kernel, len(knots), k)
+    if dimension > 1 or len(knots) < 250:
+        kernel = np.empty((len(knots),) * 2)
+        for rows in blocks(*kernel.shape):
+            kernel[rows] = _kernel(scaled[rows], scaled, m, unit)
+        values, vectors = _leading_eigenpairs(lambda rows: rows @ kernel, len(knots), k)
+    else:
+        values, vectors = _leading_eigenpairs(_Line(scaled[:, 0], m).at_knots, len(knots), k)
 
     # The radial weights must be orthogonal to the polynomials. Reflections that start from the
     # last eigenvector leave each remaining function near one of the leading eigenvectors.
@@ -68,10 +65,11 @@ def thin_plate(
     if dimension > 1:
         return Radial(scaled, vectors @ free, m, centre, unit), penalty
 
-    polynomials = np.broadcast_to(np.eye(2 * m, m), (len(knots) + 1, 2 * m, m))
-    about_centre = np.concatenate([_on_a_line(powers, vectors @ free), polynomials], axis=2)
-    about_centre[[0, -1], m:] = 0  # beyond the knots the high powers cancel, but for rounding
-    return _recentred(knots[:, 0], scaled[:, 0], about_centre), penalty
+    pieces = np.zeros((2 * m, k, len(knots) + 1))
+    pieces[:, :-m] = _Line(scaled[:, 0], m).pieces((vectors @ free).T)
+    pieces[:m, -m:] = np.eye(m)[..., None]
+    pieces[m:, :, [0, -1]] = 0  # beyond the knots the high powers cancel, but for rounding
+    return _recentred(knots[:, 0], scaled[:, 0], pieces), penalty
 
 
 def _thinned(distinct: Array, most: int) -> Array:
@@ -90,37 +88,53 @@ def _kernel(points: Array, knots: Array, m: int, unit: float) -> Array:
 
     d, squares = knots.shape[1], cdist(points, knots, "sqeuclidean")
     if d % 2:
-        return (-1) ** (m - d // 2) * squares ** (m - d / 2)
+        return (-1) ** (m - d // 2) * np.sqrt(squares) * squares ** (m - d // 2 - 1)
     # The leading eigenvectors depend a little on the logarithm's unit. Like mgcv, use the data's.
-    values = np.log(squares * unit**2 + 1e-300)
-    values *= squares ** (m - d // 2)
+    values = squares * unit**2
+    values += 1e-300
+    np.log(values, out=values)
+    for _ in range(m - d // 2):
+        values *= squares
     return values if (m + 1 + d // 2) % 2 == 0 else -values
 
 
 def _polynomials(points: Array, m: int) -> Array:
-    exponents = itertools.product(range(m), repeat=points.shape[1])
-    return np.column_stack([np.prod(points ** e[::-1], axis=1) for e in exponents if sum(e) < m])
+    exponents: list[tuple[int, ...]] = [()]
+    for _ in points.T:
+        exponents = [(power, *e) for e in exponents for power in range(m - sum(e))]
+    return np.column_stack([np.prod(points**e, axis=1) for e in exponents])
 
 
-def _on_a_line(powers: Array, weights: Array) -> Array:
-    """Return the polynomial pieces of ±Σᵢ wᵢ |x - xᵢ|^q, for odd q, in powers of x.
+class _Line:
+    """Sums ±Σᵢ wᵢ |x - xᵢ|^q over knots on a line, for q = 2m - 1 and weights in rows.
 
     Expanding each (x - xᵢ)^q leaves running sums over the knots, so no n × n matrix is needed.
     """
-    q = powers.shape[1] - 1
-    binomials = np.array([math.comb(q, j) * (-1) ** (q - j + (q + 1) // 2) for j in range(q + 1)])
-    sums = np.zeros((len(powers) + 1, q + 1, weights.shape[1]))
-    np.cumsum((powers[:, ::-1] * binomials)[:, :, None] * weights[:, None], axis=0, out=sums[1:])
-    return 2 * sums - sums[-1]
+
+    def __init__(self, knots: Array, m: int) -> None:
+        q = 2 * m - 1
+        self.powers = np.vander(knots, q + 1, increasing=True).T.copy()[:, None]
+        binomials = [math.comb(q, j) * (-1) ** (q - j + m) for j in range(q + 1)]
+        self.terms = self.powers[::-1] * np.reshape(binomials, (-1, 1, 1))
+
+    def pieces(self, weights: Array) -> Array:
+        """Return the coefficients of the powers of x: (powers, rows, pieces)."""
+        sums = np.zeros((len(self.terms), len(weights), weights.shape[1] + 1))
+        np.cumsum(self.terms * (2 * weights), axis=2, out=sums[..., 1:])
+        return sums - sums[..., -1:] / 2
+
+    def at_knots(self, weights: Array) -> Array:
+        return (self.powers * self.pieces(weights)[..., 1:]).sum(axis=0)
 
 
 def _recentred(knots: Array, scaled: Array, pieces: Array) -> Piecewise:
     """Rewrite each piece about its own start, by Horner's shift."""
-    starts, order = np.r_[scaled[0], scaled][:, None], pieces.shape[1]
+    starts, order = np.append(scaled[0], scaled), len(pieces)
     for lowest in range(order - 1):
         for power in range(order - 2, lowest - 1, -1):
-            pieces[:, power] += starts * pieces[:, power + 1]
-    return Piecewise(knots, pieces * (np.ptp(scaled) ** np.arange(order))[:, None])
+            pieces[power] += starts * pieces[power + 1]
+    pieces *= (np.ptp(scaled) ** np.arange(order))[:, None, None]
+    return Piecewise(knots, pieces.transpose(2, 0, 1).copy())
 
 
 def _leading_eigenpairs(times: Callable[[Array], Array], size: int, k: int) -> tuple[Array, Array]:
@@ -129,16 +143,17 @@ def _leading_eigenpairs(times: Callable[[Array], Array], size: int, k: int) -> t
     This is Lanczos's method. SciPy's would wake a second pool of BLAS threads beside NumPy's,
     and on a small machine their rivalry costs more than the whole fit.
     """
-    if size <= max(100, 4 * k):
+    if size <= max(80, 4 * k):
         return _greatest(times(np.eye(size)), k)
-    basis, images = np.empty((2, size, size))
+    most = min(size, 100 + 10 * k)  # about 3k steps are enough
+    basis, images = np.empty((2, most, size))
     vector = np.random.default_rng(0).normal(size=size)
-    for count in range(1, size + 1):
+    for count in range(1, most + 1):
         for _ in range(2):
             vector = vector - basis[: count - 1] @ vector @ basis[: count - 1]
-        basis[count - 1] = vector / np.linalg.norm(vector)
-        vector = images[count - 1] = times(basis[count - 1, :, None])[:, 0]
-        if count == size or (count >= 2 * k and count % max(k // 2, 5) == 0):
+        basis[count - 1] = vector / math.sqrt(vector @ vector)
+        vector = images[count - 1] = times(basis[count - 1, None])[0]
+        if count == most or (count >= 2 * k and count % max(k // 2, 5) == 0):
             values, mixing = _greatest(basis[:count] @ images[:count].T, k)
             vectors = basis[:count].T @ mixing
             errors = np.linalg.norm(images[:count].T @ mixing - vectors * values, axis=0)

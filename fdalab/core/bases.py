@@ -2,12 +2,22 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from fdalab.core.checks import Array, as_count, as_dates, as_times, as_vector, holds_dates
+from fdalab.core.checks import (
+    Array,
+    as_count,
+    as_dates,
+    as_times,
+    as_vector,
+    check_between,
+    holds_dates,
+)
+from fdalab.core.limits import check_cells
 
 MAX_BASIS_SIZE = 2000
 
@@ -25,7 +35,14 @@ class Basis(ABC):
 
     def __call__(self, t: Any, derivative: int = 0) -> Array:
         """Return the functions, or a derivative of them, at `t`: shape (len(t), n_basis)."""
-        return self._evaluate(self.locate(t), as_count(derivative, "derivative", least=0))
+        times = self.locate(t)
+        self.check_room(len(times))
+        return self._evaluate(times, as_count(derivative, "derivative", least=0))
+
+    def check_room(self, n_points: int) -> None:
+        """Refuse to be evaluated at more points than memory could hold."""
+        remedy = "Use fewer basis functions or fewer points."
+        check_cells("The basis at these points", n_points, self.n_basis, remedy=remedy)
 
     def locate(self, t: Any, name: str = "t") -> Array:
         """Return `t` as numbers within the domain, or refuse it."""
@@ -36,14 +53,15 @@ class Basis(ABC):
             )
         times, (start, end) = as_times(t, name), self.domain
         slack = 1e-7 * (end - start)  # enough for the rounding of single precision
-        if times.size and (times.min() < start - slack or times.max() > end + slack):
+        low, high = times.min(initial=end), times.max(initial=start)
+        if low < start - slack or high > end + slack:
             if self.dated and not holds_dates(t):
                 raise ValueError(f"{name} holds numbers, but the basis's domain is in dates.")
             raise ValueError(
                 f"{name} runs over {self._span(times.min(), times.max())}, outside the basis's "
                 f"domain {self._span(start, end)}. Widen the domain or drop those points."
             )
-        return np.clip(times, start, end)
+        return times.clip(start, end)
 
     def inner_products(
         self, other: "Basis | None" = None, derivatives: tuple[int, int] = (0, 0)
@@ -120,8 +138,7 @@ class Fourier(Basis):
                 f"n_basis must be odd, so that each sine has its cosine: use {n_basis + 1}."
             )
         period = end - start if period is None else as_vector(period, "period").item()
-        if period <= 0:
-            raise ValueError(f"period must be positive, not {period:g}.")
+        check_between(period, "period", 0)
         self._set(domain=(start, end), n_basis=n_basis, dated=holds_dates(domain), period=period)
 
     def constant(self) -> Array:
@@ -129,17 +146,20 @@ class Fourier(Basis):
 
     def _evaluate(self, t: Array, derivative: int) -> Array:
         frequencies = 2 * np.pi / self.period * np.arange(1, self.n_basis // 2 + 1)
-        # Each derivative multiplies by the frequency and advances the phase a quarter turn.
-        phases = np.outer(t - self.domain[0], frequencies) + derivative * np.pi / 2
-        amplitudes = np.sqrt(2 / self.period) * frequencies**derivative
-        values = np.empty((len(t), self.n_basis))
-        values[:, 0] = 0 if derivative else 1 / np.sqrt(self.period)
-        values[:, 1::2] = amplitudes * np.sin(phases)
-        values[:, 2::2] = amplitudes * np.cos(phases)
-        return values
+        # Each harmonic is a power of the first, and each derivative multiplies it by iω.
+        waves = np.empty((len(frequencies), len(t)), dtype=complex)
+        waves[:1] = np.exp(2j * np.pi / self.period * (t - self.domain[0]))
+        for lower, higher in pairwise(waves):
+            np.multiply(lower, waves[0], out=higher)
+        waves *= np.sqrt(2 / self.period) * (1j * frequencies[:, None]) ** derivative
+        values = np.empty((self.n_basis, len(t)))
+        values[0] = 0 if derivative else 1 / np.sqrt(self.period)
+        values[1::2], values[2::2] = waves.imag, waves.real
+        return values.T
 
     def _pieces(self) -> tuple[Array, int]:
         cycles = self.n_basis // 2 * (self.domain[1] - self.domain[0]) / self.period
+        check_cells("Integration", 18 * int(cycles), self.n_basis, remedy="Is period too short?")
         return np.linspace(*self.domain, int(cycles) + 2), 18
 
     def _unpenalised(self, derivative: int) -> int:
@@ -197,9 +217,12 @@ class BSpline(Basis):
     def constant(self) -> Array:
         return np.ones(self.n_basis)
 
+    @cached_property
+    def _knots(self) -> Array:
+        return np.pad(self.breaks, self.order - 1, mode="edge")
+
     def _evaluate(self, t: Array, derivative: int) -> Array:
-        knots = np.pad(self.breaks, self.order - 1, mode="edge")
-        return bspline_matrix(t, knots, self.order, derivative)
+        return bspline_matrix(t, self._knots, self.order, derivative)
 
     def _pieces(self) -> tuple[Array, int]:
         return np.array(self.breaks), self.order
@@ -235,7 +258,7 @@ def bspline_matrix(t: Array, knots: Array, order: int, derivative: int = 0) -> A
     from scipy import interpolate
 
     identity = np.eye(len(knots) - order)
-    return interpolate.BSpline(knots, identity, order - 1)(t, nu=derivative)
+    return interpolate.BSpline.construct_fast(knots, identity, order - 1)(t, nu=derivative)
 
 
 def check_basis(basis: Any) -> None:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 Indices = NDArray[np.intp]
 
-DATE_PATTERN = r"\s*\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}"
+DATE_PATTERN = r"\s*(\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}|\d{1,2}[- ]\w{3,9}[- ]\d{2,4})(?![\d,])"
 _DATE_KINDS = ("datetime64", "datetime", "date")
 _TIME_ADVICE = " Give a length of time in days, and convert periods with .to_timestamp()."
 _EPOCH = pd.Timestamp("1970-01-01", tz="UTC")
@@ -23,14 +23,14 @@ def as_numbers(values: Any, name: str, *, missing_ok: bool = False) -> Array:
     """Return `values` as floats. The result may share memory with them: never write to it."""
     if isinstance(values, pd.DataFrame):
         check_separator(values, name)
-        for position, dtype in enumerate(values.dtypes):
+        for position, dtype in enumerate(values.dtypes.tolist()):
             if dtype.kind not in "biuf":
                 column = f"{name} (column {values.columns[position]!r})"
                 as_numbers(values.iloc[:, position], column, missing_ok=True)
     if isinstance(values, np.ma.MaskedArray):
         values = np.ma.filled(values.astype(float), np.nan)
     try:
-        raw = np.asarray(values)
+        raw = np.asarray(values.array if isinstance(values, pd.Series) else values)
     except ValueError:
         raise ValueError(
             f"{name} has rows of different lengths. Pad the short ones with NaN."
@@ -73,18 +73,20 @@ def text_diagnosis(texts: Collection[str]) -> str:
     if unreadable.empty:
         return f", such as {strings.iloc[0]!r}. Convert it with pandas.to_numeric."
     example = f", such as {unreadable.iloc[0]!r}."
+    if re.match(DATE_PATTERN, unreadable.iloc[0]):
+        return f"{example} Convert dates with pandas.to_datetime, and give it their format."
     if re.fullmatch(r"\s*[-+]?[\d. ]*,[\d.,]+([eE][-+]?\d+)?\s*", unreadable.iloc[0]):
         return (
             f"{example} If that is a decimal comma, read the file with decimal=','; if it "
             "separates thousands, with thousands=','."
         )
+    if re.search(r"\d", unreadable.iloc[0]) and not re.search(r"[^\W\d]", unreadable.iloc[0]):
+        return f"{example} Remove the symbols with .str.replace, then use pandas.to_numeric."
     if len(unreadable) < len(strings):
         return (
             f"{example} Skip a row of units with skiprows=, or name the marks for missing "
             "values with na_values=, when you read the file."
         )
-    if re.match(DATE_PATTERN, unreadable.iloc[0]):
-        return f"{example} Convert dates with pandas.to_datetime."
     return f"{example} Move labels to the index with set_index."
 
 
@@ -157,10 +159,11 @@ def check_choice(value: Any, name: str, options: Collection[str]) -> None:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, options))}, not {value!r}.")
 
 
-def check_level(level: float) -> None:
-    """Refuse a confidence level that is not a probability."""
-    if not isinstance(level, numbers.Real) or not 0 < level < 1:
-        raise ValueError(f"level must lie between 0 and 1, as in 0.95, not {level!r}.")
+def check_between(value: Any, name: str, low: float, high: float = np.inf) -> None:
+    """Refuse anything but a number strictly between two limits."""
+    if not isinstance(value, numbers.Real) or not low < float(value) < high:
+        wanted = "be a positive number" if high == np.inf else f"lie between {low} and {high}"
+        raise ValueError(f"{name} must {wanted}, not {value!r}.")
 
 
 def column(frame: pd.DataFrame, name: Any, frame_name: str = "data") -> pd.Series:
@@ -168,9 +171,9 @@ def column(frame: pd.DataFrame, name: Any, frame_name: str = "data") -> pd.Serie
     if name not in frame.columns:
         check_separator(frame, frame_name)
         raise ValueError(f"{frame_name} has no column {name!r}. {suggestion(name, frame.columns)}")
-    if isinstance(frame[name], pd.DataFrame):
+    if isinstance(found := frame[name], pd.DataFrame):
         raise ValueError(f"{frame_name} has several columns named {name!r}. Rename all but one.")
-    return frame[name]
+    return found
 
 
 def suggestion(name: Any, known: Collection[Any]) -> str:
@@ -182,8 +185,3 @@ def suggestion(name: Any, known: Collection[Any]) -> str:
         return f"Did you mean {by_lower_case[nearest[0]]!r}?"
     listed = ", ".join(map(repr, list(known)[:12]))
     return f"Choose from {listed}{', ...' if len(known) > 12 else '.'}"
-
-
-def labels_of(values: Any) -> pd.Index | None:
-    """Return the row labels of a pandas object, or None for anything else."""
-    return values.index if isinstance(values, pd.Series | pd.DataFrame) else None

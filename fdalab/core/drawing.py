@@ -28,6 +28,12 @@ def plain(text: Any) -> str:
     return f" {escaped}" if escaped.startswith("_") else escaped
 
 
+def shade(ax: Axes, x: Any, band: Any) -> None:
+    """Fill a band's table, in the colour of the line drawn last."""
+    colour = ax.lines[-1].get_color()
+    ax.fill_between(x, band["lower"], band["upper"], color=colour, alpha=0.2, linewidth=0)
+
+
 def plot_points(points: Points, ax: Axes | None) -> tuple[Axes, Array]:
     """Draw a scatter plot. Return its axes, and a fine grid on which to draw curves."""
     ax = axes(ax)

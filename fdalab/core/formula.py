@@ -4,14 +4,18 @@ import math
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from functools import reduce
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from fdalab.core.checks import Array, as_count, as_vector, column, labels_of
+from fdalab.core.checks import Array, as_count, as_vector, column
+from fdalab.core.factors import Factor
+from fdalab.core.labels import aligned
+from fdalab.core.limits import MAX_COEFFICIENTS, check_size
 from fdalab.core.syntax import Node, parse
-from fdalab.core.variables import MAX_COEFFICIENTS, Factor, Variables, check_size
+from fdalab.core.variables import Value, Variables
 
 Term = tuple[Node, ...]
 """The variables of an interaction; one for a main effect, and none for the intercept."""
@@ -38,7 +42,7 @@ class Formula:
         response, right = tree.arguments
         if not response.names():
             raise ValueError(f"The left of the formula {text!r} must name a column.")
-        others = [name for name in data.columns if name not in response.names()]
+        others = [name for name in data.columns.tolist() if name not in response.names()]
         try:
             terms = _expand(right, [()], [(Node("name", name, text=str(name)),) for name in others])
         except RecursionError:
@@ -55,6 +59,8 @@ class Formula:
                 terms.remove(term)
             return tuple(term[0] for term in found)
 
+        if (response,) in terms:
+            raise ValueError(f"{response.text} is on both sides of the formula. Leave one out.")
         offsets, special_calls = apart("offset"), apart(*specials)
         ordered = tuple(sorted(terms, key=len))
         return cls(" ".join(text.split()), response, ordered, offsets, special_calls)
@@ -68,24 +74,32 @@ class Formula:
         parts = (as_vector(variables.numbers(node), node.text) for node in self.offsets)
         return sum(parts, np.zeros(len(variables)))
 
-    def matrix(self, variables: Variables) -> tuple[list[str], Array]:
-        """Return the names and the columns of the parametric terms."""
-        blocks = list(self.blocks(variables))
-        names = [name for _, block_names, _ in blocks for name in block_names]
-        return names, np.vstack(
-            [np.empty((0, len(variables))), *(block.T for _, _, block in blocks)]
-        ).T
+    def matrix(self, variables: Variables) -> tuple[dict[str, list[str]], Array]:
+        """Return the names of each parametric term's columns, and the columns."""
+        terms = list(self._coded(variables))
+        widths = [math.prod(len(suffixes) for _, suffixes in parts) for _, parts in terms]
+        check_size(len(variables), sum(widths))
+        matrix, names = np.ones((len(variables), sum(widths)), order="F"), {}
+        for (term, parts), width, end in zip(terms, widths, accumulate(widths), strict=True):
+            own, blocks = [""], list[Array]()
+            for node, (value, suffixes) in zip(term, parts, strict=True):
+                own = [f"{old}:{node.text}{new}" for new in suffixes for old in own]
+                blocks.insert(0, as_columns(value)[:, -len(suffixes) :])
+            if blocks:
+                matrix[:, end - width : end] = row_products(*blocks)
+            names[label(term)] = [name[1:] or INTERCEPT for name in own]
+        return names, matrix
 
-    def blocks(self, variables: Variables) -> Iterator[tuple[str, list[str], Array]]:
-        """Yield each parametric term's label, column names and columns.
+    def _coded(self, variables: Variables) -> Iterator[tuple[Term, list[tuple[Value, list[str]]]]]:
+        """Yield each term, with its variables' values and the suffixes of their columns' names.
 
         As in R, a factor loses its first level if the term without that factor is in the model.
         """
         spanned: list[set[Node]] = []
         for term in self.terms:
-            names, columns = [""], np.ones((len(variables), 1))
+            parts: list[tuple[Value, list[str]]] = []
             for node in term:
-                value = variables[node]
+                value, suffixes = variables[node], [""]
                 if isinstance(value, Factor):
                     if len(value.levels) < 2:
                         raise ValueError(f"The factor {node.text} has one level. Leave it out.")
@@ -93,15 +107,19 @@ class Formula:
                     skip = int(any(rest <= each for each in spanned) if rest else rest in spanned)
                     if not rest:
                         spanned.append(set())  # its levels add up to a constant
-                    suffixes, block = value.names[skip:], value.indicators()[:, skip:]
+                    suffixes = value.names[skip:]
                 elif value.ndim == 2:
-                    suffixes, block = [str(j + 1) for j in range(value.shape[1])], value
-                else:
-                    suffixes, block = [""], value[:, None]
-                names = [f"{old}:{node.text}{new}" for new in suffixes for old in names]
-                columns = block if len(term) == 1 else row_products(block, columns)
+                    suffixes = [str(j + 1) for j in range(value.shape[1])]
+                parts.append((value, suffixes))
             spanned.append(set(term))
-            yield label(term), [name[1:] or INTERCEPT for name in names], columns
+            yield term, parts
+
+
+def as_columns(value: Value) -> Array:
+    """Return a variable as a matrix; a factor has a column for each level."""
+    if isinstance(value, Factor):
+        return value.indicators()
+    return value if value.ndim == 2 else value[:, None]
 
 
 def label(term: Term) -> str:
@@ -120,7 +138,6 @@ def row_products(*blocks: Array) -> Array:
 def orthonormaliser(matrix: Array, names: list[str]) -> Array:
     """Return the triangular T that makes `matrix @ T` orthonormal, or name a redundant column."""
     n, size = matrix.shape
-    check_size(n, size)
     if n <= size:
         raise ValueError(f"The model has {size} coefficients but only {n} complete row(s).")
     triangle = np.asarray(np.linalg.qr(matrix, mode="r"))
@@ -140,10 +157,7 @@ def complete_rows(data: pd.DataFrame, names: list[str], weights: Any) -> tuple[V
         return variables, np.ones(len(variables))
     if isinstance(weights, str):
         weights = column(data, weights)
-    if (index := labels_of(weights)) is not None and not index.equals(data.index):
-        if not (index.is_unique and data.index.isin(index).all()):
-            raise ValueError("weights and data have different indexes. Give them the same one.")
-        weights = weights.loc[data.index]
+    weights = aligned(weights, data.index, "weights and data", extra_ok=True)
     values = as_vector(weights, "weights", missing_ok=True)
     if len(values) != len(data):
         raise ValueError(f"weights has {len(values)} values, but data has {len(data)} rows.")

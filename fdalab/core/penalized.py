@@ -5,6 +5,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from scipy.linalg import lapack
@@ -13,6 +14,9 @@ from fdalab.core.checks import Array
 
 _NEGLIGIBLE = 1e-8
 _DEPENDENT = 1e-13
+_RESOLVED = (
+    1e-6  # eigenvalues of M'M that are a smaller share of its size have lost too many digits
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +47,11 @@ class Factorisation:
         return self.root - directions @ (directions.T @ self.root)
 
 
+@lru_cache(maxsize=8)
+def _upper(size: int) -> Array:
+    return np.tri(size, dtype=bool).T
+
+
 def factorise(matrix: Array) -> Factorisation:
     """Factorise the normal equations of a penalised problem, by Cholesky's method with pivots."""
     # With a unit diagonal, neither a column's units nor a vast penalty costs any accuracy.
@@ -52,7 +61,7 @@ def factorise(matrix: Array) -> Factorisation:
     kept, dropped = order[:rank] - 1, order[rank:] - 1
     root, undetermined = np.zeros((size, rank)), np.zeros((size, size - rank))
     if rank:
-        root[kept] = np.triu(lapack.dtrtri(triangle[:rank, :rank])[0]) / scales[kept, None]
+        root[kept] = lapack.dtrtri(triangle[:rank, :rank] * _upper(rank))[0] / scales[kept, None]
     if rank < size:
         undetermined -= root @ triangle[:rank, rank:]
         undetermined[dropped, np.arange(size - rank)] = 1 / scales[dropped]
@@ -94,6 +103,19 @@ class Smoother:
         return np.hstack([seen, self.unseen / np.sqrt(lam)]) if lam else seen
 
 
+def sharpened(times: Callable[[Array], Array], axes: Array, shares: Array, enough: int) -> Array:
+    """Correct the eigenvectors of M'M, given with their shares of its size in falling order.
+
+    Squaring M hides its small directions in rounding, so unless the first `enough` are clear,
+    those are found again by multiplying them by M. That is much cheaper than a whole SVD.
+    """
+    clear = int(np.count_nonzero(shares > _RESOLVED))
+    if clear >= min(enough, len(shares)):
+        return axes
+    rotation = np.linalg.svd(np.linalg.qr(times(axes[:, clear:]), mode="r"))[2]
+    return np.hstack([axes[:, :clear], axes[:, clear:] @ rotation.T])
+
+
 def diagonalise(design: Array, penalty_root: Array) -> Smoother:
     """Return the `Smoother` for the design X and the penalty root E, of full row rank.
 
@@ -101,36 +123,36 @@ def diagonalise(design: Array, penalty_root: Array) -> Smoother:
     neither matrix determines get zero coefficients.
     """
     # On a common scale, the rank decisions below do not depend on the units of either matrix.
-    design_size, penalty_size = np.linalg.norm(design), np.linalg.norm(penalty_root)
+    gram, penalty_size = design.T @ design, np.linalg.norm(penalty_root)
+    design_size = np.sqrt(gram.trace())
     balance = design_size / penalty_size if design_size and penalty_size else 1.0
-    stacked = np.vstack([design, balance * penalty_root])
-    stacked[:, np.linalg.norm(stacked, axis=0) < 1e-12 * design_size] = 0
-    whitening = factorise(stacked.T @ stacked).shortest_root()
-    # A second pass wins back the digits that forming X'X lost.
-    stacked = stacked @ whitening
-    polish = factorise(stacked.T @ stacked).root
-    whitening, stacked, rank = whitening @ polish, stacked @ polish, polish.shape[1]
-    top, bottom = stacked[: len(design)], stacked[len(design) :]
+    root = balance * penalty_root
+    gram += root.T @ root
+    present = gram.diagonal() >= (1e-12 * design_size) ** 2
+    whitening = factorise(gram * present * present[:, None]).shortest_root() * present[:, None]
+    if gram.diagonal() @ np.vecdot(whitening, whitening) > 1e5:
+        # The columns are nearly dependent. A second pass wins back the digits that X'X lost.
+        stacked = np.vstack([design, root]) @ whitening
+        whitening = whitening @ factorise(stacked.T @ stacked).root
 
-    # top'top + bottom'bottom = I, so one rotation makes the columns of both orthogonal.
-    rotation = np.linalg.eigh(bottom.T @ bottom)[1]
-    # Small singular values are sharp only in their own block: settle each half there.
-    smooth = np.sum((bottom @ rotation) ** 2, axis=0) < 0.5
-    for block, half in ((bottom, smooth), (top, ~smooth)):
-        triangle = np.linalg.qr(block @ rotation[:, half], mode="r")
-        rotation[:, half] = rotation[:, half] @ np.linalg.svd(triangle)[2].T
-    top, bottom = top @ rotation, bottom @ rotation
-    cosines, sines = np.linalg.norm(top, axis=0), np.linalg.norm(bottom, axis=0)
-    sines[np.argsort(sines)[: max(rank - len(penalty_root), 0)]] = 0
+    # Now X'X + E'E = I, so one rotation makes the columns of both orthogonal.
+    directions, rank = whitening, whitening.shape[1]
+    penalised = min(len(root), rank)
+    if penalised:
+        bottom = root @ whitening
+        squares, rotation = np.linalg.eigh(bottom.T @ bottom)
+        directions = sharpened(design.dot, whitening @ rotation, 1 - squares, rank)
+        directions = sharpened(root.dot, directions[:, ::-1], squares[::-1], penalised)
+    top, bottom = design @ directions, root @ directions
+    cosines, sines = (np.sqrt(np.einsum("ij,ij->j", each, each)) for each in (top, bottom))
+    sines[penalised:] = 0
 
-    directions = whitening @ rotation
     seen = cosines > _NEGLIGIBLE
-    return Smoother(
-        patterns=top[:, seen] / cosines[seen],
-        roughness=(sines[seen] / cosines[seen] / balance) ** 2,
-        to_coefficients=directions[:, seen] / cosines[seen],
-        unseen=directions[:, ~seen] * balance,
-    )
+    unseen = directions[:, ~seen] * balance
+    if not seen.all():
+        top, directions, cosines, sines = (a[..., seen] for a in (top, directions, cosines, sines))
+    top /= cosines
+    return Smoother(top, (sines / cosines / balance) ** 2, directions / cosines, unseen)
 
 
 def choose_lam(score: Callable[[float], float], roughness: Array, most_df: float = np.inf) -> float:

@@ -7,9 +7,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
-from fdalab.core.checks import Array
+from fdalab.core.checks import Array, check_between
 
+BAND = pd.Index(["fit", "se", "lower", "upper"])
 _SPACED = 'style="margin: 0.6em 0 0.2em; white-space: pre-wrap"'
 
 
@@ -19,6 +21,17 @@ def _show(value: Any) -> str:
     if np.isnan(value):  # a cell that does not apply
         return ""
     return f"{value:.0f}" if 1e4 <= abs(value) < 1e7 else f"{value:.4g}"
+
+
+def _lines(table: pd.DataFrame) -> list[str]:
+    """Return a table as text, with its labels to the left and its cells to the right."""
+    rows = [["", *map(str, table.columns.tolist())]]
+    if table.index.name:
+        rows.append([str(table.index.name), *[""] * table.shape[1]])
+    for label, cells in zip(table.index.tolist(), table.to_numpy(object), strict=True):
+        rows.append([str(label), *(f" {_show(cell)}" for cell in cells)])
+    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+    return [" ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths)]) for row in rows]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -34,7 +47,7 @@ class Summary:
         width = max(map(len, self.facts), default=0)
         lines = [self.title, *(f"  {k:<{width}}  {_show(v)}" for k, v in self.facts.items())]
         for heading, table in self.tables.items():
-            lines += ["", heading, table.map(_show).to_string()]
+            lines += ["", heading, *_lines(table)]
         return "\n".join([*lines, *self.notes])
 
     def _repr_html_(self) -> str:
@@ -100,16 +113,28 @@ class Fit(Reported):
         """Draw the fit on the matplotlib axes `ax`, or on new ones, and return them."""
 
 
-def band_table(fit: Array, se: Array, multiple: float, index: Any) -> pd.DataFrame:
-    """Return estimates with a band of `multiple` standard errors each way."""
-    columns = {"fit": fit, "se": se, "lower": fit - multiple * se, "upper": fit + multiple * se}
-    return pd.DataFrame(columns, index=index)
+def table_of(columns: dict[str, Any], index: Any) -> pd.DataFrame:
+    """Return columns of numbers as a table. pandas makes one far sooner from a single array."""
+    return pd.DataFrame(np.array(list(columns.values()), dtype=float).T, index, list(columns))
 
 
-def labelled(values: Array, index: pd.Index | None, columns: Any = None) -> Any:
-    """Return `values` as a pandas object if there are row labels, and as they are if not."""
-    if index is None:
-        return values
-    if values.ndim == 1:
-        return pd.Series(values, index=index, copy=True)
-    return pd.DataFrame(values, index=index, columns=columns, copy=True)
+def estimates_table(names: Any, estimates: Any, se: Any, ratio: str = "") -> pd.DataFrame:
+    """Return estimates with their standard errors, and with their quotient if it is named."""
+    columns = {"Estimate": estimates, "Std. Error": se} | ({ratio: estimates / se} if ratio else {})
+    return table_of(columns, names)
+
+
+def band_multiple(level: float, df: float = np.inf) -> float:
+    """Return how many standard errors a pointwise band reaches each way."""
+    check_between(level, "level", 0, 1)
+    return float(special.stdtrit(df, (1 + level) / 2))
+
+
+def band_values(fit: Array, se: Array, multiple: float) -> Array:
+    """Return estimates with a band, as the columns that `BAND` names."""
+    return np.array([fit, se, fit - multiple * se, fit + multiple * se]).T
+
+
+def band_table(values: Array, index: Any = None) -> pd.DataFrame:
+    """Label the result of `band_values`."""
+    return pd.DataFrame(values, index, BAND.copy(), copy=False)

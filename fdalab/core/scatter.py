@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fdalab.core.checks import Array, as_dates, as_times, as_vector, holds_dates, labels_of
-from fdalab.core.result import Fit, Frozen, labelled
+from fdalab.core.checks import Array, as_dates, as_times, as_vector, holds_dates
+from fdalab.core.labels import aligned, labelled, labels_of
+from fdalab.core.result import Fit, Frozen
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -25,17 +26,11 @@ class Points(Frozen):
     def of(cls, x: Any, y: Any, least: int) -> "Points":
         """Check x and y, which need `least` distinct values of x. Two Series pair by label."""
         first, second = labels_of(x), labels_of(y)
-        if first is not None and second is not None and not first.equals(second):
-            if not (second.is_unique and len(first) == len(second) and first.isin(second).all()):
-                raise ValueError(
-                    "x and y have different indexes. Give them the same one, or pair them by "
-                    "position with .to_numpy()."
-                )
-            y = y.loc[first]
+        y = aligned(y, first, "x and y")
         xs, ys = as_times(x, "x").copy(), as_vector(y, "y").copy()
         if len(xs) != len(ys):
             raise ValueError(f"x has {len(xs)} values and y has {len(ys)}; they must match.")
-        if len(np.unique(xs[:100])) < least and (found := len(np.unique(xs))) < least:
+        if len(set(xs[: 4 * least].tolist())) < least and (found := len(np.unique(xs))) < least:
             raise ValueError(f"x has {found} distinct value(s), but at least {least} are needed.")
         names = str(getattr(x, "name", None) or "x"), str(getattr(y, "name", None) or "y")
         return cls(xs, ys, second if first is None else first, names, holds_dates(x))

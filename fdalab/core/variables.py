@@ -1,9 +1,6 @@
 """The values of a formula's variables: columns of a table, and expressions in them."""
 
-import copy
-import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,17 +8,16 @@ import pandas as pd
 
 from fdalab.core.checks import (
     Array,
-    Indices,
     as_count,
     as_numbers,
     as_times,
     as_vector,
     column,
     holds_dates,
-    labels_of,
     suggestion,
-    text_diagnosis,
 )
+from fdalab.core.factors import Factor, is_factor, level_positions
+from fdalab.core.labels import aligned, labels_of
 from fdalab.core.syntax import Node
 
 _FROM_NUMPY = ("log", "log2", "log10", "log1p", "exp", "sqrt", "abs", "sin", "cos", "tan")
@@ -36,42 +32,8 @@ _OF_TWO: dict[str, Any] = {
     **{"==": np.equal, "!=": np.not_equal, "cbind": lambda *pair: np.column_stack(pair)},
 }
 _AS_FACTOR = ("factor", "as.factor", "C")
-_LIKE_A_NUMBER = re.compile(r"\s*[-+−]?(\d[\d., ]*|[.,]\d+)([eE][-+]?\d+)?\s*%?\s*")
-
-
-@dataclass(frozen=True, eq=False)
-class Factor:
-    """A categorical variable: each row's position among the levels."""
-
-    codes: Indices
-    levels: pd.Index
-
-    def __len__(self) -> int:
-        return len(self.codes)
-
-    @property
-    def names(self) -> list[str]:
-        return [f"{each:.15g}" if isinstance(each, float) else str(each) for each in self.levels]
-
-    def indicators(self) -> Array:
-        """Return a column of zeros and ones for each level."""
-        check_size(len(self), len(self.levels))
-        return (np.arange(len(self.levels))[:, None] == self.codes).astype(float).T
-
 
 Value = Array | Factor
-MAX_COEFFICIENTS = 5000
-MAX_CELLS = 500_000_000
-
-
-def check_size(n_rows: int, n_columns: int) -> None:
-    """Refuse a model matrix that would not fit in memory."""
-    if n_columns > MAX_COEFFICIENTS or n_rows * n_columns > MAX_CELLS:
-        raise ValueError(
-            f"The model needs at least {n_columns:,} coefficients for {n_rows:,} rows. The limits "
-            f"are {MAX_COEFFICIENTS:,} coefficients and {MAX_CELLS:,} rows × coefficients. Lower "
-            "k, or look for a factor with very many levels."
-        )
 
 
 def as_frame(data: Any, name: str) -> pd.DataFrame:
@@ -83,9 +45,16 @@ def as_frame(data: Any, name: str) -> pd.DataFrame:
             f"{name} must be a DataFrame or a dict of columns, not {type(data).__name__}."
         )
     indexes = [index for each in data.values() if (index := labels_of(each)) is not None]
-    if any(len(each) != len(indexes[0]) or not each.isin(indexes[0]).all() for each in indexes):
-        raise ValueError(f"The Series in {name} have different indexes. Give them the same one.")
+    if indexes:
+        data = {
+            key: aligned(each, indexes[0], f"The Series in {name}") for key, each in data.items()
+        }
     return pd.DataFrame(data, index=None if any(map(np.ndim, data.values())) else [0])
+
+
+def _array(values: pd.Series) -> Any:
+    """Return a column's values bare, since each operation on a Series has a cost of its own."""
+    return np.asarray(values.array) if isinstance(values.dtype, np.dtype) else values.array
 
 
 class Variables:
@@ -105,10 +74,11 @@ class Variables:
         self._fitted = learned is None
         role = "data" if self._fitted else "new"
         wanted = [name for name in dict.fromkeys(names) if name != "pi" or name in data]
-        columns = {name: column(data, name, role) for name in wanted}
+        # Copies, so that later changes to the user's table cannot reach a fit.
+        columns = {name: _array(column(data, name, role)).copy() for name in wanted}
         self.complete = np.full(len(data), True) & usable
         for values in columns.values():
-            self.complete &= pd.notna(values.array)
+            self.complete &= pd.notna(values)
         self.index = self._whole_index = data.index
         if not self.complete.all():
             self.index = data.index[self.complete]
@@ -129,12 +99,6 @@ class Variables:
             self._values[node] = self._evaluate(node)
         return self._values[node]
 
-    def snapshot(self) -> "Variables":
-        """Return a copy that later changes to the user's table cannot reach."""
-        twin = copy.copy(self)
-        twin.columns, twin._values = {name: each.copy() for name, each in self.columns.items()}, {}
-        return twin
-
     def for_new(self, new: Any, names: list[str]) -> "Variables":
         """Return the variables of new data, read as these were; or these, if `new` is None.
 
@@ -148,12 +112,18 @@ class Variables:
             new = {names[0]: new}
         return Variables(as_frame(new, "new"), names, learned=self.learned)
 
-    def with_gaps(self, results: Any) -> Any:
-        """Label results for these rows. For new data, add NaN for each incomplete row."""
+    def with_gaps(self, results: Array) -> tuple[Array, pd.Index]:
+        """Return results for these rows, and their labels. New data get NaN in incomplete rows."""
         if self._fitted or len(results) == len(self.complete):
-            return results.set_axis(self.index)
-        spaced = results.set_axis(np.flatnonzero(self.complete)).reindex(range(len(self.complete)))
-        return spaced.set_axis(self._whole_index)
+            return results, self.index
+        spaced = np.full((len(self.complete), *results.shape[1:]), np.nan)
+        spaced[self.complete] = results
+        return spaced, self._whole_index
+
+    @property
+    def dropped(self) -> int:
+        """The number of rows that could not be used."""
+        return len(self.complete) - len(self)
 
     def numbers(self, node: Node) -> Array:
         """Return a variable that has to be numeric. True and False count as 1 and 0."""
@@ -176,13 +146,15 @@ class Variables:
         if node.calls(*_AS_FACTOR) and count == 1:
             raw = self.columns.get(arguments[0].value) if arguments[0].kind == "name" else None
             value = self[arguments[0]] if raw is None else raw
-            return value if isinstance(value, Factor) else self._factor(node, pd.Series(value))
+            if isinstance(value, np.ndarray) and value.ndim > 1:
+                raise ValueError(f"{node.text} needs a single column.")
+            return value if isinstance(value, Factor) else self._factor(node, value)
         if (
             node.calls("==", "!=")
             and isinstance(arguments[1].value, str)
             and not arguments[1].names()
         ):
-            return self._factor(node, pd.Series(self._is_level(*arguments) == node.calls("==")))
+            return self._factor(node, self._is_level(*arguments) == node.calls("=="))
         if (node.calls("scale") and count == 1) or (node.calls("poly") and count == 2):
             return self._polynomial(node)
         function = {1: _OF_ONE, 2: _OF_TWO}.get(count, {}).get(node.value)
@@ -197,7 +169,7 @@ class Variables:
         with np.errstate(all="ignore"):
             result = function(*(as_vector(self.numbers(each), each.text) for each in arguments))
         if result.dtype == bool:
-            return self._factor(node, pd.Series(result))
+            return self._factor(node, result)
         if bad := np.count_nonzero(~np.isfinite(result)):
             raise ValueError(
                 f"{node.text} is infinite or undefined in {bad} row(s), as the logarithm of zero "
@@ -205,10 +177,10 @@ class Variables:
             )
         return result
 
-    def _read(self, node: Node, values: pd.Series) -> Value:
+    def _read(self, node: Node, values: Any) -> Value:
         name, dated = f"Column {node.value!r}", holds_dates(values)
         kind = self.learned.get(node)
-        if isinstance(kind, pd.Index) or (kind is None and not dated and _is_factor(values, name)):
+        if isinstance(kind, pd.Index) or (kind is None and not dated and is_factor(values, name)):
             return self._factor(node, values)
         if len(values) and self.learned.setdefault(node, dated) != dated:
             raise ValueError(
@@ -216,20 +188,10 @@ class Variables:
             )
         return as_times(values, name)
 
-    def _factor(self, node: Node, values: pd.Series) -> Factor:
-        categorical = isinstance(values.dtype, pd.CategoricalDtype)
-        codes, found = pd.factorize(values if categorical else np.asarray(values.array))
-        found = pd.Index(np.asarray(found))
-        if node not in self.learned:
-            if categorical:
-                levels = [each for each in values.cat.categories if each in found]
-            elif found.dtype.kind in "biufM":
-                levels = found.sort_values()
-            else:
-                levels = sorted(found, key=lambda each: (str(each).casefold(), str(each)))
-            self.learned[node] = pd.Index(levels)
-        levels = self.learned[node]
-        return Factor(level_positions(found, levels, node.text)[codes], levels)
+    def _factor(self, node: Node, values: Any) -> Factor:
+        factor = Factor.of(values, self.learned.get(node), node.text)
+        self.learned[node] = factor.levels
+        return factor
 
     def _is_level(self, node: Node, level: Node) -> Any:
         factor = self[node]
@@ -253,34 +215,3 @@ class Variables:
         centre, spread, mixing = self.learned[node]
         scaled = (x - centre) / spread
         return scaled if node.calls("scale") else np.vander(scaled, degree + 1, True) @ mixing
-
-
-def level_positions(wanted: Any, levels: pd.Index, name: str) -> Indices:
-    """Return where each of `wanted` stands among the levels of the factor `name`."""
-    positions = levels.get_indexer(wanted)
-    if (positions < 0).any():
-        unknown = pd.Index(wanted)[positions < 0].tolist()[0]
-        raise ValueError(
-            f"{name} has no level {unknown!r} in the data that were fitted. "
-            f"{suggestion(unknown, levels.tolist())}"
-        )
-    return positions
-
-
-def _is_factor(values: pd.Series, name: str) -> bool:
-    """Say whether a column is categorical, and refuse numbers that arrived as text."""
-    if isinstance(values.dtype, pd.CategoricalDtype) or values.dtype.kind == "b":
-        return True
-    if values.dtype.kind in "iufc":
-        return False
-    codes, found = pd.factorize(np.asarray(values.array))
-    if not any(isinstance(each, str) for each in found):
-        return pd.api.types.infer_dtype(found) in ("boolean", "interval")
-    texts = [str(each) for each in found]
-    numeric = np.array([bool(_LIKE_A_NUMBER.fullmatch(each)) for each in texts])
-    if 2 * numeric[codes].sum() >= len(values) or 2 * numeric.sum() > len(texts):
-        raise ValueError(
-            f"{name} holds numbers as text{text_diagnosis(texts)} If they "
-            "are labels, wrap the name in factor()."
-        )
-    return True

@@ -9,7 +9,9 @@ import numpy as np
 import pandas as pd
 
 from fdalab.core.bases import Basis, check_basis
-from fdalab.core.checks import Array, as_count, as_numbers, labels_of, suggestion
+from fdalab.core.checks import Array, as_count, as_numbers, suggestion
+from fdalab.core.labels import aligned, labels_of
+from fdalab.core.limits import check_cells
 from fdalab.core.result import Frozen
 
 
@@ -64,7 +66,9 @@ class Curves(Frozen):
     def __call__(self, t: Any, derivative: int = 0) -> Array:
         """Return the curves, or a derivative, at `t`: shape (n_curves, len(t))."""
         order = self.derivative_order + as_count(derivative, "derivative", least=0)
-        return self.coefficients @ self.basis(t, order).T
+        values = self.basis(t, order)
+        check_cells("The curves at these points", len(self), len(values))
+        return self.coefficients @ values.T
 
     def to_frame(self, t: Any, derivative: int = 0) -> pd.DataFrame:
         """Return the same values as a call does, labelled by curve and by `t`."""
@@ -89,13 +93,27 @@ class Curves(Frozen):
         """Return ∫ xᵢ(t) zⱼ(t) dt for each curve here and each of `other`, in any basis."""
         other = self if other is None else other
         check_curves(other, "other")
+        check_cells("The inner products", len(self), len(other))
+        return self.coefficients @ self.projector(other)
+
+    def projector(self, other: "Curves") -> Array:
+        """Return the matrix that turns coefficients here into inner products with `other`."""
         orders = (self.derivative_order, other.derivative_order)
-        gram = self.basis.inner_products(other.basis, orders)
-        return self.coefficients @ (gram @ other.coefficients.T)
+        return self.basis.inner_products(other.basis, orders) @ other.coefficients.T
+
+    @property
+    def centre(self) -> Array:
+        """The coefficients of the mean curve."""
+        return np.ones(len(self)) @ self.coefficients / len(self)
+
+    @property
+    def centred(self) -> Array:
+        """The coefficients of the curves less their mean."""
+        return self.coefficients - self.centre
 
     def mean(self) -> "Curves":
         """Return the mean curve."""
-        return self.with_coefficients(self.coefficients.mean(axis=0))
+        return self.with_coefficients(self.centre)
 
     def variance(self, t: Any) -> Array:
         """Return the variance across the curves at each `t`, with divisor n - 1."""
@@ -103,23 +121,25 @@ class Curves(Frozen):
 
     def covariance(self, s: Any, t: Any = None) -> Array:
         """Return the covariance of x(s) with x(t): shape (len(s), len(t)). `t` defaults to `s`."""
-        return self._deviations(s).T @ self._deviations(s if t is None else t)
+        check_cells("The covariance", np.size(s), np.size(s if t is None else t))
+        left = self._deviations(s)
+        return left.T @ (left if t is None else self._deviations(t))
 
     def correlation(self, s: Any, t: Any = None) -> Array:
         """Return the correlation of x(s) with x(t): shape (len(s), len(t))."""
-        t = s if t is None else t
-        spreads = np.sqrt(np.outer(self.variance(s), self.variance(t)))
+        covariance = self.covariance(s, t)
+        spreads = np.sqrt(np.outer(self.variance(s), self.variance(s if t is None else t)))
         if not spreads.all():
             raise ValueError(
                 "The curves all have the same value at one of these times, so the correlation "
                 "is undefined there. Leave that time out."
             )
-        return self.covariance(s, t) / spreads
+        return covariance / spreads
 
     def _deviations(self, t: Any) -> Array:
         if len(self) < 2:
             raise ValueError("A variance needs at least two curves.")
-        return (self - self.mean())(t) / np.sqrt(len(self) - 1)
+        return self.with_coefficients(self.centred / np.sqrt(len(self) - 1))(t)
 
     def plot(self, ax: Any = None, **line_style: Any) -> Any:
         """Draw the curves on `ax`, or on new axes, and return them. Options go to `ax.plot`."""
@@ -145,7 +165,9 @@ class Curves(Frozen):
         if isinstance(key, slice):
             return key
         if isinstance(key, pd.Series) and pd.api.types.is_bool_dtype(key):
-            return self.align(key, "The mask").to_numpy(dtype=bool)
+            return aligned(key, self.labels, "The curves and the mask", extra_ok=True).to_numpy(
+                dtype=bool
+            )
         names = np.atleast_1d(key)
         by_label = isinstance(key, pd.Index) and self.labels is not None
         if (names.dtype.kind in "biu" and not by_label) or not names.size:
@@ -156,20 +178,6 @@ class Curves(Frozen):
             if name not in self.labels:
                 raise ValueError(f"No curve is named {name!r}. {suggestion(name, self.labels)}")
         return self.labels.get_indexer_for(names)
-
-    def align(self, values: Any, name: str) -> Any:
-        """Return `values`, one for each curve, in the curves' order if both have labels."""
-        own, theirs = self.labels, labels_of(values)
-        if own is None or theirs is None or own.equals(theirs):
-            return values
-        if own.is_unique and theirs.is_unique and own.isin(theirs).all():
-            return values.loc[own]
-        absent = own[~own.isin(theirs)][:3].tolist()
-        cause = f"it lacks {', '.join(map(repr, absent))}" if absent else "some are repeated"
-        raise ValueError(
-            f"{name} has labels that do not match those of the curves: {cause}. Give both the "
-            "same index, or pair them by position with .to_numpy()."
-        )
 
     def __add__(self, other: Any) -> "Curves":
         if isinstance(other, numbers.Real) and not self.derivative_order:
@@ -189,14 +197,17 @@ class Curves(Frozen):
             raise ValueError(f"Cannot add {len(self)} curves to {len(other)}; the counts differ.")
         addend: Any = other.coefficients
         if other.labels is not None:
-            addend = self.align(pd.DataFrame(addend, other.labels), "The second set").to_numpy()
+            addend = aligned(
+                pd.DataFrame(addend, other.labels), self.labels, "The curves"
+            ).to_numpy()
         labels = other.labels if self.labels is None else self.labels
         return self.with_coefficients(self.coefficients + addend, labels)
 
     def __mul__(self, factor: Any) -> "Curves":
         if isinstance(factor, Curves):
             return NotImplemented
-        factors = as_numbers(self.align(factor, "The factor"), "The factor").reshape(-1, 1)
+        factor = aligned(factor, self.labels, "The curves and the factor", extra_ok=True)
+        factors = as_numbers(factor, "The factor").reshape(-1, 1)
         if len(factors) != len(self) and 1 not in (len(factors), len(self)):
             raise ValueError(f"Cannot scale {len(self)} curves by {len(factors)} factors.")
         labels = self.labels if len(self) >= len(factors) else None

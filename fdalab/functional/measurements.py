@@ -8,16 +8,10 @@ import numpy as np
 import pandas as pd
 
 from fdalab.core.bases import Basis
-from fdalab.core.checks import (
-    Array,
-    Indices,
-    as_numbers,
-    as_vector,
-    column,
-    holds_dates,
-    labels_of,
-)
-from fdalab.core.result import Frozen, labelled
+from fdalab.core.checks import Array, Indices, as_numbers, as_vector, column, holds_dates
+from fdalab.core.labels import aligned, labelled, labels_of
+from fdalab.core.limits import blocks
+from fdalab.core.result import Frozen
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -60,10 +54,10 @@ class Wide(Frozen):
 
     def groups(self) -> Iterator[tuple[Indices, Array, Array]]:
         """Yield the rows, times and values of each set of curves measured at the same times."""
-        missing = np.isnan(self.values)
-        if not missing.any():
+        if not np.isnan(self.values.sum()):
             yield np.arange(self.n_curves), self.t, self.values
             return
+        missing = np.isnan(self.values)
         for rows in _rows_alike([gaps.tobytes() for gaps in missing]):
             seen = ~missing[rows[0]]
             yield rows, self.t[seen], self.values[np.ix_(rows, seen)]
@@ -117,7 +111,10 @@ class Long(Frozen):
             yield rows, self.t[positions[0]], self.values[positions]
 
     def evaluate(self, coefficients: Array, basis: Basis) -> Array:
-        return np.einsum("ik,ik->i", coefficients[self.curve], basis(self.t))
+        parts = blocks(len(self.t), basis.n_basis, least=1000)
+        return np.concatenate(
+            [np.vecdot(coefficients[self.curve[rows]], basis(self.t[rows])) for rows in parts]
+        )
 
     def like_input(self, values: Array) -> Any:
         return labelled(values, self.index)
@@ -153,6 +150,8 @@ def read_wide(t: Any, values: Any, basis: Basis) -> Wide:
     if isinstance(values, str):
         raise ValueError(f"values is the name {values!r}, so pass the table as data= too.")
     frame = values if isinstance(values, pd.DataFrame) else None
+    if frame is None:  # one curve, perhaps as two columns of a table
+        values = aligned(values, labels_of(t), "t and the measurements")
     table = np.array(as_numbers(values, "values", missing_ok=True), ndmin=2, order="C")
     if table.ndim != 2 or not table.size:
         raise ValueError(f"values has shape {table.shape}, but needs (n_curves, len(t)).")
@@ -164,6 +163,7 @@ def read_wide(t: Any, values: Any, basis: Basis) -> Wide:
     if isinstance(t, pd.Index) and t.inferred_type == "string":
         t = _header_as_numbers(t)
     times = basis.locate(t)
+    basis.check_room(len(times))
 
     down_the_rows = frame is not None and _holds(frame.index, times, basis)
     if table.shape[1] != len(times) or (down_the_rows and not _holds(header, times, basis)):
@@ -172,21 +172,14 @@ def read_wide(t: Any, values: Any, basis: Basis) -> Wide:
             f"the {len(times)} points of t."
             + (" Its curves seem to be in columns: pass values.T." * (len(table) == len(times)))
         )
-    if frame is None and isinstance(t, pd.Series):
-        check_same_index(t, values)
-    elif _holds(header, times, basis) and not np.array_equal(basis.locate(header), times):
+    paired = frame is None and isinstance(t, pd.Series)
+    if (
+        not paired
+        and _holds(header, times, basis)
+        and not np.array_equal(basis.locate(header), times)
+    ):
         raise ValueError("t and the labels of values are in different orders. Pass t=None.")
     return Wide(times, table, None if frame is None else frame.index, header)
-
-
-def check_same_index(t: Any, values: Any) -> None:
-    """Refuse to pair two Series by position when their indexes disagree."""
-    first, second = labels_of(t), labels_of(values)
-    if first is not None and second is not None and not first.equals(second):
-        raise ValueError(
-            "t and the measurements have different indexes. Give them the same one, or pair "
-            "them by position with .to_numpy()."
-        )
 
 
 def _header_as_numbers(header: pd.Index) -> Any:

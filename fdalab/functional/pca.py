@@ -1,13 +1,16 @@
 """Functional principal components."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from fdalab.core.checks import Array, as_count, as_numbers, labels_of
-from fdalab.core.result import Fit, Summary, labelled
+from fdalab.core.checks import Array, as_count, as_numbers
+from fdalab.core.labels import labelled, labels_of
+from fdalab.core.penalized import sharpened
+from fdalab.core.result import Fit, Summary
 from fdalab.functional.curves import Curves, check_curves
 from fdalab.functional.smoothing import as_curves_like
 
@@ -47,8 +50,12 @@ class FPCA(Fit):
     def predict(self, new: Any) -> Any:
         """Return the scores of new curves, or of raw measurements on the original grid."""
         new = as_curves_like(new, self.curves)
-        scores = new.inner_products(self.components) - self.mean.inner_products(self.components)
+        scores = new.inner_products(self.components) - self._scores_of_mean
         return labelled(scores, new.labels, self.components.labels)
+
+    @cached_property
+    def _scores_of_mean(self) -> Array:
+        return self.mean.inner_products(self.components)
 
     def reconstruct(self, scores: Any) -> Curves:
         """Return mean + Σₖ scoreₖ ξₖ for each row.
@@ -100,40 +107,44 @@ def fpca(curves: Curves, n_components: int = 3) -> FPCA:
     array([0.892, 0.085, 0.018])
     """
     count = as_count(n_components, "n_components")
-    every = all_components(curves)
-    if count > len(every.components):
+    fit = leading_components(curves, count)
+    if count > len(fit.components):
         raise ValueError(
             f"n_components is {count}, but these {len(curves)} curves vary in only "
-            f"{len(every.components)} direction(s). Ask for no more than that."
+            f"{len(fit.components)} direction(s). Ask for no more than that."
         )
-    return FPCA(curves, every.components[:count], every.variances[:count], every.explained[:count])
+    return fit
 
 
-def all_components(curves: Curves) -> FPCA:
-    """Return every component that has any variance."""
+def leading_components(curves: Curves, most: int) -> FPCA:
+    """Return the first components, as far as they have any variance."""
     check_curves(curves)
     # With the Gram matrix W = LL', the rows of CL have the same geometry as the curves.
-    order = curves.derivative_order
-    root = curves.basis.penalty_root(order).T
-    coordinates = curves.coefficients @ root
-    triangle = np.linalg.qr(coordinates - coordinates.mean(axis=0), mode="r")
-    _, sizes, directions = np.linalg.svd(triangle, full_matrices=False)
-    rank = int(np.sum(sizes > 1e-11 * np.linalg.norm(coordinates)))
-    if not rank:
+    root, centred = curves.basis.penalty_root(curves.derivative_order).T, curves.centred
+    size = np.linalg.norm(curves.centre @ root) * np.sqrt(len(curves))
+    squares, axes = np.linalg.eigh(root.T @ (centred.T @ centred) @ root)
+    total = squares.sum()
+    shares = squares[::-1] / (total + 1e-300)
+    axes = sharpened(lambda axes: centred @ (root @ axes), axes[:, ::-1], shares, most)[:, :most]
+    scores = centred @ (root @ axes)
+    squares = np.einsum("ij,ij->j", scores, scores)
+    if not (count := int(np.sum(squares > 1e-22 * (total + size**2)))):
         raise ValueError("The curves do not vary: at least two different curves are needed.")
     # The columns of L are orthogonal, so dividing by their squared lengths inverts it.
-    coefficients = directions[:rank] @ (root / np.sum(root**2, axis=0)).T
-    names = [f"PC{number}" for number in range(1, rank + 1)]
-    components = curves.with_coefficients(coefficients, names)
-    variances = sizes[:rank] ** 2 / (len(curves) - 1)
-    return FPCA(curves, components * _signs(components), variances, variances / variances.sum())
+    coefficients = (axes[:, :count].T / np.vecdot(root.T, root.T)) @ root.T
+    coefficients *= _signs(curves.with_coefficients(coefficients))[:, None]
+    components = curves.with_coefficients(coefficients, [f"PC{j + 1}" for j in range(count)])
+    return FPCA(curves, components, squares[:count] / (len(curves) - 1), squares[:count] / total)
 
 
 def _signs(components: Curves) -> Array:
     basis = components.basis
     start, end = basis.domain
-    integrals = components.inner_products(Curves(basis.constant(), basis))[:, 0]
+    gram = basis.inner_products(derivatives=(components.derivative_order, 0))
+    integrals = components.coefficients @ (gram @ basis.constant())
+    if (clear := np.abs(integrals) > 1e-6 * np.sqrt(end - start)).all():
+        return np.sign(integrals)
     values = components(np.linspace(start, end, 2 * basis.n_basis + 1))
-    clear = np.abs(values) > 0.01 * np.abs(values).max(axis=1, keepdims=True)
-    openings = values[np.arange(len(values)), clear.argmax(axis=1)]
-    return np.sign(np.where(np.abs(integrals) > 1e-6 * np.sqrt(end - start), integrals, openings))
+    large = np.abs(values) > 0.01 * np.abs(values).max(axis=1, keepdims=True)
+    openings = values[np.arange(len(values)), large.argmax(axis=1)]
+    return np.sign(np.where(clear, integrals, openings))

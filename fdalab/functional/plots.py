@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 
 from fdalab.core.bases import Basis
 from fdalab.core.checks import Array
-from fdalab.core.drawing import axes, plain
+from fdalab.core.drawing import axes, plain, shade
 from fdalab.functional.curves import Curves
 
 if TYPE_CHECKING:
@@ -58,8 +58,8 @@ def plot_beta(beta: Curves, band: Callable[[Array], pd.DataFrame] | None, ax: Ax
     """Draw a coefficient function, over its band if it has one."""
     ax = beta.plot(ax)
     if band is not None:
-        table, colour = band(_grid(beta.basis)), ax.lines[-1].get_color()
-        ax.fill_between(table.index, table["lower"], table["upper"], color=colour, alpha=0.2, lw=0)
+        table = band(_grid(beta.basis))
+        shade(ax, table.index, table)
     ax.axhline(0, color="0.5", linewidth=0.8)
     ax.set_ylabel("β(t)")
     return ax

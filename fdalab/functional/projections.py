@@ -9,6 +9,7 @@ import pandas as pd
 
 from fdalab.core.bases import Basis
 from fdalab.core.checks import Array, Indices, as_count, check_choice
+from fdalab.core.limits import blocks
 from fdalab.core.result import Summary
 from fdalab.functional.curves import Curves, basis_functions
 from fdalab.functional.regression import CurveRegression
@@ -18,7 +19,6 @@ from fdalab.functional.sphere import random_directions
 
 MAX_DRAWS = 50_000_000
 _LARGEST_POOL = 2**62
-_BLOCK = 200_000  # numbers in one batch of regressions: small enough to stay in the cache
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -157,10 +157,9 @@ class Pool:
 def prune(problem: Reduced, pool: Pool, subsets: Indices, rule: str) -> tuple[Any, Array]:
     """Return which functions each subset keeps, and the adjusted R² of those."""
     rows = np.ascontiguousarray(problem.design.T)
-    step = max(_BLOCK // (subsets.shape[1] * len(problem.y)), 32)
     results = []
-    for start in range(0, len(subsets), step):
-        columns = pool.combine(rows, subsets[start : start + step]).transpose(1, 2, 0)
+    for block in blocks(len(subsets), subsets.shape[1] * len(problem.y) // 2, least=32):
+        columns = pool.combine(rows, subsets[block]).transpose(1, 2, 0)
         results.append(select(problem, np.ascontiguousarray(columns), rule))
     kept, r2_adj = zip(*results, strict=True)
     return np.concatenate(kept), np.concatenate(r2_adj)

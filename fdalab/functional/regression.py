@@ -1,18 +1,19 @@
 """Predicting a number from a curve: y = α + ∫ x(t) β(t) dt + noise."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from fdalab.core.bases import Basis
-from fdalab.core.checks import Array, as_lam, check_level
+from fdalab.core.checks import Array, as_lam
+from fdalab.core.labels import labelled
 from fdalab.core.penalized import choose_lam
-from fdalab.core.result import Fit, Summary, band_table, labelled
+from fdalab.core.result import Fit, Summary, band_multiple, band_table, band_values
 from fdalab.functional.curves import Curves, basis_functions
-from fdalab.functional.pca import all_components, fpca
+from fdalab.functional.pca import fpca, leading_components
 from fdalab.functional.sample import Sample
 from fdalab.functional.smoothing import as_curves_like, roughness_root
 
@@ -30,6 +31,10 @@ class CurveRegression(Fit):
     """The degrees of freedom of the fit, the intercept included."""
 
     @property
+    def df_residual(self) -> float:
+        return len(self._y) - self.df
+
+    @cached_property
     def intercept(self) -> float:
         """α."""
         return float(self._y.mean() - self.curves.mean().inner_products(self.beta).item())
@@ -45,7 +50,7 @@ class CurveRegression(Fit):
     @property
     def sigma(self) -> float:
         """The estimated standard deviation of the noise."""
-        return float(np.sqrt(np.sum(self.residuals**2) / (len(self._y) - self.df)))
+        return float(np.sqrt(np.sum(self.residuals**2) / self.df_residual))
 
     @property
     def r2(self) -> float:
@@ -85,10 +90,12 @@ class BandedRegression(CurveRegression):
 
     def band(self, t: Any, level: float = 0.95) -> pd.DataFrame:
         """Return β(t) with its pointwise band: columns fit, se, lower and upper."""
-        check_level(level)
         fit, se = self.beta(t)[0], self.sigma * np.linalg.norm(self._spread(t), axis=0)
-        multiple, basis = special.stdtrit(len(self._y) - self.df, (1 + level) / 2), self.beta.basis
-        return band_table(fit, se, multiple, pd.Index(basis.as_axis(basis.locate(t)), name="t"))
+        values, basis = (
+            band_values(fit, se, band_multiple(level, self.df_residual)),
+            self.beta.basis,
+        )
+        return band_table(values, pd.Index(basis.as_axis(basis.locate(t)), name="t"))
 
     def plot(self, ax: Any = None) -> Any:
         """Draw β(t) with its 95% pointwise band."""
@@ -160,7 +167,7 @@ def fpc_regression(curves: Curves, y: Any, n_components: int | str = 3) -> FPCRe
 
 
 def _best_components(sample: Sample) -> Curves:
-    candidates = all_components(sample.curves).components[: sample.most_df]
+    candidates = leading_components(sample.curves, sample.most_df).components
     # Scores are orthogonal, so each one adds its own share to the fit and to the leverages.
     scores = sample.design(candidates)
     patterns = scores / np.linalg.norm(scores, axis=0)
@@ -204,9 +211,15 @@ def penalized_regression(
     sample = Sample.of(curves, y)
     functions = basis_functions(curves.basis if basis is None else basis)
     chosen = as_lam(lam, "cv")
-    smoother = sample.smoother(functions, roughness_root(functions.basis, penalty_order, chosen))
+    root = roughness_root(functions.basis, penalty_order, chosen)
+    smoother = sample.smoother(functions, root)
     if chosen is None:
         chosen = choose_lam(sample.cv_score(smoother), smoother.roughness, sample.most_df)
+        if chosen == 0 and smoother.rank < len(functions) and len(root):
+            raise ValueError(
+                "The curves vary in too few directions to determine even the part of β that has "
+                "no penalty. Use fpc_regression, or a lower penalty_order."
+            )
     if chosen == 0 and smoother.rank < len(functions):
         raise ValueError(
             f"Without a penalty these curves determine only {smoother.rank} of the "

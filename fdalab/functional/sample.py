@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fdalab.core.checks import Array, as_vector, labels_of
+from fdalab.core.checks import Array, as_vector
+from fdalab.core.labels import aligned, labels_of
 from fdalab.core.penalized import Smoother, diagonalise
 from fdalab.functional.curves import Curves, check_curves
 
@@ -23,7 +24,9 @@ class Sample:
     @classmethod
     def of(cls, curves: Curves, y: Any) -> "Sample":
         check_curves(curves)
-        response = as_vector(curves.align(y, "y"), "y").copy()
+        response = as_vector(
+            aligned(y, curves.labels, "The curves and y", extra_ok=True), "y"
+        ).copy()
         if len(response) != len(curves):
             raise ValueError(
                 f"y has {len(response)} values, but there are {len(curves)} curves. Give one for "
@@ -33,7 +36,7 @@ class Sample:
             raise ValueError(f"A regression needs at least 3 curves, not {len(response)}.")
         if np.ptp(response) == 0:
             raise ValueError("y is constant, so there is nothing to explain.")
-        if not np.ptp(curves.coefficients, axis=0).any():
+        if all(np.array_equal(each, curves.coefficients[0]) for each in curves.coefficients):
             raise ValueError("The curves are all the same, so they cannot explain y.")
         return cls(curves, response, labels_of(y) if curves.labels is None else curves.labels)
 
@@ -51,7 +54,7 @@ class Sample:
 
     def design(self, functions: Curves) -> Array:
         """Return the centred projections ∫ (xᵢ - mean) ρⱼ dt. Centring fits the intercept."""
-        return (self.curves - self.curves.mean()).inner_products(functions)
+        return self.curves.centred @ self.curves.projector(functions)
 
     def smoother(self, functions: Curves, penalty_root: Array | None = None) -> Smoother:
         root = np.empty((0, len(functions))) if penalty_root is None else penalty_root

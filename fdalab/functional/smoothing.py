@@ -7,8 +7,10 @@ import numpy as np
 
 from fdalab.core.bases import Basis, check_basis
 from fdalab.core.checks import Array, Indices, as_count, as_lam
+from fdalab.core.labels import labelled
+from fdalab.core.limits import blocks, check_cells
 from fdalab.core.penalized import choose_lam, diagonalise
-from fdalab.core.result import Fit, Summary, labelled
+from fdalab.core.result import Fit, Summary
 from fdalab.functional.curves import Curves, check_curves
 from fdalab.functional.measurements import Long, Wide, read_long, read_wide
 
@@ -112,13 +114,12 @@ def smooth(
     """
     check_basis(basis)
     fixed_lam = as_lam(lam, "gcv")
-    penalty_root = roughness_root(basis, penalty_order, fixed_lam)
     if data is None and curve is None:
         measured: Wide | Long = read_wide(t, values, basis)
     else:
         measured = read_long(data, t, values, curve, basis)
 
-    spectra = _Spectra(measured, basis, penalty_root)
+    spectra = _Spectra(measured, basis, roughness_root(basis, penalty_order, fixed_lam))
     chosen = choose_lam(spectra.mean_gcv, spectra.roughness) if fixed_lam is None else fixed_lam
     return SmoothedCurves(
         spectra.coefficients(chosen),
@@ -160,6 +161,8 @@ class _Spectra:
 
     def __init__(self, measured: Wide | Long, basis: Basis, penalty_root: Array) -> None:
         groups = list(measured.groups())
+        size, remedy = basis.n_basis, "Use a smaller basis, or put the curves on fewer grids."
+        check_cells("A smoother for each set of times", len(groups), size, size, remedy=remedy)
         self.basis = basis
         self.group = np.empty(measured.n_curves, dtype=int)
         self.n_points = np.array([len(t) for _, t, _ in groups])
@@ -173,24 +176,32 @@ class _Spectra:
         for number, (rows, t, values) in enumerate(groups):
             smoother = diagonalise(basis(t), penalty_root) if len(t) else None
             if smoother is None or smoother.rank < basis.n_basis:
-                name = rows[0] if measured.labels is None else measured.labels.tolist()[rows[0]]
+                name = (
+                    int(rows[0]) if measured.labels is None else measured.labels.tolist()[rows[0]]
+                )
                 raise ValueError(_undetermined(name, t, basis, penalised=len(penalty_root) > 0))
             size = len(smoother.roughness)
-            # A constant costs no penalty. Set aside, it cannot swamp the rest in rounding.
-            self.level[rows] = values.mean(axis=1)
-            centred = values - self.level[rows, None]
-            amplitudes = centred @ smoother.patterns
-            if size < len(t):
-                centred -= amplitudes @ smoother.patterns.T
-                self.unreachable[rows] = np.einsum("ij,ij->i", centred, centred)
             self.group[rows], self.n_patterns[number] = number, size
             self.roughness[number, :size] = smoother.roughness
-            self.amplitudes[rows, :size] = amplitudes
+            for block in blocks(len(rows), len(t)):
+                self._project(rows[block], values[block], smoother.patterns)
             self.maps.append((rows, smoother.to_coefficients))
 
         # The mean GCV needs only each group's totals, so its cost does not grow with the curves.
         self.group_energy = np.array([np.sum(self.amplitudes[r] ** 2, 0) for r, _ in self.maps])
         self.group_unreachable = np.array([self.unreachable[r].sum() for r, _ in self.maps])
+
+    def _project(self, rows: Indices, values: Array, patterns: Array) -> None:
+        # A constant costs no penalty. Set aside, it cannot swamp the rest in rounding.
+        self.level[rows] = level = values.mean(axis=1)
+        centred = values - level[:, None]
+        self.amplitudes[rows, : patterns.shape[1]] = amplitudes = centred @ patterns
+        if patterns.shape[1] < len(patterns):
+            whole = np.vecdot(centred, centred)
+            rest = whole - np.vecdot(amplitudes, amplitudes)
+            if (close := rest < 1e-4 * whole).any():  # that difference has lost its digits
+                rest[close] = np.sum((centred[close] - amplitudes[close] @ patterns.T) ** 2, axis=1)
+            self.unreachable[rows] = rest
 
     def _removed(self, lam: float) -> Array:
         return lam * self.roughness / (1 + lam * self.roughness)
@@ -227,6 +238,8 @@ def _finite_mean(scores: Array) -> float:
 
 def _undetermined(name: Any, t: Array, basis: Basis, *, penalised: bool) -> str:
     start = f"Curve {name!r} has values at {len(np.unique(t))} distinct point(s)"
+    if penalised and len(np.unique(t)) > 20:
+        return f"{start}, but {basis} is redundant there. Use fewer functions or a shorter period."
     if penalised or not len(t):
         return f"{start}, too few to determine it. Drop it, or fill in its missing values."
     return (

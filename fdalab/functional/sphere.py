@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from fdalab.core.checks import Array, as_count, as_numbers
+from fdalab.core.checks import Array, as_count, as_numbers, check_between
+from fdalab.core.limits import check_cells
 
 
 def random_directions(n: int, dimension: int, seed: Any = 0) -> Array:
@@ -17,8 +18,10 @@ def random_directions(n: int, dimension: int, seed: Any = 0) -> Array:
     array([1., 1.])
     """
     shape = (as_count(n, "n"), as_count(dimension, "dimension"))
+    check_cells("The directions", *shape)
     normal = np.random.default_rng(seed).standard_normal(shape)
-    return normal / np.linalg.norm(normal, axis=1, keepdims=True)
+    normal /= np.sqrt(np.einsum("ij,ij->i", normal, normal))[:, None]
+    return normal
 
 
 def cap_fraction(angle: Any, dimension: int) -> Any:
@@ -56,6 +59,5 @@ def directions_needed(angle: Any, dimension: int, miss: float | None = None) -> 
         raise ValueError("The cap has no measurable area. Use a larger angle or lower dimension.")
     if miss is None:
         return np.maximum(np.ceil(-2 * np.log(share) / share), 1)
-    if not 0 < miss < 1:
-        raise ValueError(f"miss must be a probability between 0 and 1, not {miss!r}.")
+    check_between(miss, "miss", 0, 1)
     return np.maximum(np.ceil(np.log(miss) / special.log1p(-share)), 1)

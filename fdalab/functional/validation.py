@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from fdalab.core.checks import Array, Indices, as_count
-from fdalab.core.result import Reported, Summary, labelled
+from fdalab.core.labels import labelled
+from fdalab.core.result import Reported, Summary
 from fdalab.functional.curves import Curves
 from fdalab.functional.sample import Sample
 

@@ -6,7 +6,9 @@ import numpy as np
 import pandas as pd
 
 from fdalab.core.checks import Array, as_count, as_times, as_vector, holds_dates
-from fdalab.functional.measurements import CurveData, check_same_index
+from fdalab.core.labels import aligned, labels_of
+from fdalab.core.limits import check_cells
+from fdalab.functional.measurements import CurveData
 
 _SECONDS_A_DAY = 86_400
 
@@ -58,6 +60,7 @@ def cut_waves(t: Any, elevation: Any, *, n_points: int = 101, register: bool = T
             "elevation holds no whole wave: it must fall through its mean twice, with no gap in "
             "between."
         )
+    check_cells("The waves", int(whole.sum()), len(phase), remedy="Lower n_points.")
     start, middle, end = start[whole, None], middle[whole, None], end[whole, None]
     clock = middle + (2 * phase - 1) * np.where(phase < 0.5, middle - start, end - middle)
     shapes = np.interp(clock, times, level)
@@ -74,7 +77,7 @@ def cut_waves(t: Any, elevation: Any, *, n_points: int = 101, register: bool = T
 
 def _read_record(t: Any, elevation: Any) -> tuple[Array, Array]:
     """Return the times that have a value, in order, and the values less their mean."""
-    check_same_index(t, elevation)
+    elevation = aligned(elevation, labels_of(t), "t and elevation")
     times, level = as_times(t, "t"), as_vector(elevation, "elevation", missing_ok=True)
     if len(times) != len(level):
         raise ValueError(f"t has {len(times)} values and elevation {len(level)}; they must match.")

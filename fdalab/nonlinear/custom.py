@@ -1,11 +1,13 @@
 """A searchable shape for a function of which nothing is known."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from fdalab.core.checks import Array
 from fdalab.nonlinear.families import CurveFamily
+from fdalab.nonlinear.search import THOROUGH, Batch, descend, global_search
 from fdalab.nonlinear.shapes import Frame, Shape
 
 _CANDIDATES = 1500
@@ -22,23 +24,17 @@ def searchable(family: CurveFamily, x: Array, y: Array) -> tuple[Shape, Any]:
     count = len(family.parameters)
     draws = _draws(x, y, count)
     with np.errstate(all="ignore"):
-        linear = _linear_parameters(family, x[:: max(len(x) // 20, 1)], draws)
+        few = x[:: max(len(x) // 20, 1)]
+        many = _at_once if _broadcasts(family, few, draws[:8]) else _one_by_one
+        linear = _linear_parameters(lambda rows: many(family, few, rows.T[..., None]), draws)
     order = np.argsort([*np.flatnonzero(~linear), *np.flatnonzero(linear)])
 
     def to_parameters(_: Frame | None, *values: Any) -> list[Any]:
         return [values[position] for position in order]
 
     def parts(x: Array, *theta: Array) -> tuple[Any, list[Any]]:
-        # The function is called on one curve at a time: it need not broadcast its parameters.
-        x, *theta_by_row = np.broadcast_arrays(x, *theta)
         settings = np.eye(linear.sum() + 1)[:, 1:]
-        values = np.empty((len(settings), *x.shape))
-        for row in np.ndindex(x.shape[:-1]):
-            coordinates = [each[row][0] for each in theta_by_row]
-            for number, setting in enumerate(settings):
-                values[number][row] = evaluate(
-                    family, x[row], to_parameters(None, *coordinates, *setting)
-                )
+        values = np.array([many(family, x, to_parameters(None, *theta, *s)) for s in settings])
         return values[0], list(values[1:] - values[0])
 
     candidates = draws[:, ~linear] if not linear.all() else np.empty((1, 0))
@@ -47,19 +43,61 @@ def searchable(family: CurveFamily, x: Array, y: Array) -> tuple[Shape, Any]:
     ), to_parameters
 
 
+def unaliased(batch: Batch, theta: Array, rss: float) -> Array:
+    """Return the slowest of the waves that fit equally well, if x is evenly spaced.
+
+    Points interpolated between the data tell such aliases apart, so the search is run on those.
+    """
+    (x,), (y,) = batch.features[0], batch.y
+    gaps = np.diff(np.unique(x))
+    if not np.allclose(gaps / gaps.min(), np.round(gaps / gaps.min()), rtol=0, atol=1e-3):
+        return theta
+    between = x[:-1] + np.diff(x) * np.random.default_rng(0).uniform(size=len(x) - 1)
+    guide = Batch(batch.shape, (between[None],), np.interp(between, x, y)[None])
+    slow = global_search(guide, THOROUGH)[0]
+    slow, its_rss = descend(batch, slow, THOROUGH.tolerance, THOROUGH.steps)
+    return slow if its_rss[0] <= rss * (1 + 1e-6) + 1e-16 * (y @ y) else theta
+
+
 def evaluate(family: CurveFamily, x: Array, parameters: Any) -> Array:
     """Return the curve, or NaN where a trial value overflows."""
     try:
         values = family(x, *parameters)
     except (OverflowError, ZeroDivisionError):
         return np.full(x.shape, np.nan)
-    except TypeError as problem:
+    except (TypeError, ValueError) as problem:
         raise ValueError(
-            f"{family.id} failed on an array of x ({problem}). Write it with NumPy, as in np.exp."
+            f"{family.id} failed on an array of x ({problem}). Write it with NumPy: np.exp for "
+            "math.exp, and np.where for if."
         ) from problem
     if values.shape not in (x.shape, ()):
         raise ValueError(f"{family.id} must return one value for each x, not shape {values.shape}.")
-    return np.broadcast_to(values, x.shape)
+    return values if values.ndim else np.full(x.shape, values)
+
+
+def _one_by_one(family: CurveFamily, x: Array, parameters: Any) -> Array:
+    """Return a curve for each row of the parameters, which are columns."""
+    x, *by_row = np.broadcast_arrays(x, *parameters)
+    values = np.empty(x.shape)
+    for row in np.ndindex(x.shape[:-1]):
+        values[row] = evaluate(family, x[row], [each[row][0] for each in by_row])
+    return values
+
+
+def _at_once(family: CurveFamily, x: Array, parameters: Any) -> Array:
+    """Do the same in one call. Every row of x is the same."""
+    shape = np.broadcast(x, *parameters).shape
+    return np.broadcast_to(family(x.reshape(-1, x.shape[-1])[0], *parameters), shape)
+
+
+def _broadcasts(family: CurveFamily, x: Array, draws: Array) -> bool:
+    """Say whether the function can take many values of its parameters in one call."""
+    parameters = draws.T.reshape(-1, 2, len(draws) // 2, 1)
+    wanted = _one_by_one(family, x, parameters)
+    try:
+        return np.allclose(_at_once(family, x, parameters), wanted, 1e-9, 0, equal_nan=True)
+    except Exception:  # it works on one curve, so whatever it raises means "no"
+        return False
 
 
 def _draws(x: Array, y: Array, count: int) -> Array:
@@ -72,17 +110,14 @@ def _draws(x: Array, y: Array, count: int) -> Array:
     return np.where(rng.uniform(size=shape) < 0.2, rng.uniform(x.min(), x.max(), shape), draws)
 
 
-def _linear_parameters(family: CurveFamily, x: Array, draws: Array) -> Array:
+def _linear_parameters(curves: Callable[[Array], Array], draws: Array) -> Array:
     """Return a mask of parameters in which, taken together, the function is linear."""
-    linear = np.zeros(draws.shape[1], dtype=bool)
+    linear, first = np.zeros(draws.shape[1], dtype=bool), draws[:60]
     for position in range(len(linear)):
-        linear[position], verdicts = True, []
-        for first, second in zip(draws[:60], draws[60:], strict=False):
-            other = np.where(linear, second, first)
-            a, b, middle = (
-                evaluate(family, x, each) for each in (first, other, (first + other) / 2)
-            )
-            if np.isfinite([a, b, middle]).all():
-                verdicts.append(np.abs(a + b - 2 * middle).max() <= 1e-10 * np.abs([a, b]).max())
-        linear[position] = bool(verdicts) and all(verdicts)
+        linear[position] = True
+        other = np.where(linear, draws[60:120], first)
+        a, b, middle = curves(first), curves(other), curves((first + other) / 2)
+        bends = np.abs(a + b - 2 * middle).max(axis=1)
+        straight = (bends <= 1e-10 * np.abs([a, b]).max(axis=(0, 2)))[np.isfinite(bends)]
+        linear[position] = straight.size and straight.all()
     return linear

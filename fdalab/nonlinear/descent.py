@@ -71,34 +71,26 @@ def from_start(residuals: Callable[[Array], Array], start: Array, method: str) -
         return path
 
     def jacobian(scaled: Array) -> Array:
-        path.append(scaled * sizes)  # it is asked for once at each point that is accepted
-        return (
-            np.nan_to_num(
-                differences(residuals, path[-1], 1e-6 * (np.abs(path[-1]) + 1e-3 * sizes))
-            )
-            * sizes
-        )
+        path.append(scaled * sizes)  # it is asked for at each point that is accepted
+        slopes = differences(residuals, path[-1], 1e-6 * (np.abs(path[-1]) + 1e-3 * sizes))
+        return slopes * sizes
 
-    result = optimize.least_squares(
-        lambda scaled: np.nan_to_num(
-            residuals(scaled * sizes), nan=1e100, posinf=1e100, neginf=1e100
-        ),
+    end = optimize.leastsq(
+        lambda scaled: np.fmax(np.fmin(residuals(scaled * sizes), 1e100), -1e100),
         start / sizes,
-        jacobian,
-        method="lm",
-        x_scale="jac",
+        Dfun=jacobian,
+        full_output=True,
         ftol=1e-15,
         xtol=1e-15,
         gtol=1e-15,
-        max_nfev=5000,
-    )
-    points = [*path, result.x * sizes]
-    return [b for a, b in zip([np.nan, *points], points, strict=False) if np.any(a != b)]
+        maxfev=5000,
+    )[0]
+    points = np.array([*path, end * sizes])
+    return [start, *points[1:][np.diff(points, axis=0).any(axis=1)]]
 
 
 def differences(function: Callable[[Array], Array], at: Array, steps: Array) -> Array:
-    """Return the Jacobian by central differences, a parameter a column."""
-    columns = [
-        np.subtract(function(at + h), function(at - h)) / (2 * h.sum()) for h in np.diag(steps)
-    ]
-    return np.column_stack(columns)
+    """Return the Jacobian by central differences, a parameter a column; zero where undefined."""
+    rises = np.array([function(at + h) - function(at - h) for h in np.diag(steps)])
+    rises[~np.isfinite(rises)] = 0
+    return rises.T / (2 * steps)

@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -42,6 +43,10 @@ class CurveFamily:
     @property
     def parameters(self) -> list[str]:
         """The names of the function's arguments after x, apart from those with defaults."""
+        return list(self._parameters)
+
+    @cached_property
+    def _parameters(self) -> list[str]:
         arguments = list(inspect.signature(self.function).parameters.values())[1:]
         names = [each.name for each in arguments if each.default is each.empty]
         if not names or any(each.kind is each.VAR_POSITIONAL for each in arguments):
@@ -52,7 +57,7 @@ class CurveFamily:
         return np.asarray(self.function(x, *parameters))
 
     def __repr__(self) -> str:
-        return f"{self.id} ({self.name})"
+        return self.id if self.id == self.name else f"{self.id} ({self.name})"
 
     def __reduce_ex__(self, protocol: Any) -> Any:
         return (find_family, (self.id,)) if self.shape else super().__reduce_ex__(protocol)

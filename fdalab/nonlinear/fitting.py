@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
-from fdalab.core.checks import Array, as_vector, check_choice, check_level, labels_of
+from fdalab.core.checks import Array, as_vector, check_choice
+from fdalab.core.labels import labels_of
 from fdalab.core.penalized import factorise
-from fdalab.core.result import Summary, band_table
+from fdalab.core.result import Summary, band_multiple, band_table, band_values, estimates_table
 from fdalab.core.scatter import Points, ScatterFit
-from fdalab.nonlinear.custom import evaluate, searchable
+from fdalab.nonlinear.custom import evaluate, searchable, unaliased
 from fdalab.nonlinear.descent import METHODS, differences, from_start
 from fdalab.nonlinear.families import CurveFamily, find_family
 from fdalab.nonlinear.search import THOROUGH, Batch, Effort, frame_of, global_search
@@ -83,6 +83,7 @@ class CurveFit(ScatterFit):
         return pd.DataFrame(self._path, columns=self.family.parameters).assign(rss=rss)
 
     @cached_property
+    @np.errstate(all="ignore")
     def _steps(self) -> Array:
         steps = 1e-6 * np.where(np.abs(self._values) < 1e-300, 1, np.abs(self._values))
         steps[: self._n_coordinates] += 1e-6
@@ -95,16 +96,20 @@ class CurveFit(ScatterFit):
             steps[unseen] *= 100
         return steps
 
+    @np.errstate(all="ignore")
     def _jacobian(self, x: Array) -> Array:
-        return np.nan_to_num(differences(lambda b: self._at(x, b), self._values, self._steps))
+        return differences(lambda b: self._at(x, b), self._values, self._steps)
+
+    @cached_property
+    def _slopes(self) -> Array:
+        return self._jacobian(self.points.x)
 
     @cached_property
     def _normal_equations(self) -> Any:
-        jacobian = self._jacobian(self.points.x)
-        return factorise(jacobian.T @ jacobian)
+        return factorise(self._slopes.T @ self._slopes)
 
     @cached_property
-    def _errors(self) -> Array | None:
+    def _se(self) -> Array | None:
         """The standard errors, or None if the data do not determine the parameters."""
         factors, x = self._normal_equations, self.points.x
         with np.errstate(all="ignore"):
@@ -121,13 +126,13 @@ class CurveFit(ScatterFit):
     @property
     def identifiable(self) -> bool:
         """Whether the data determine the parameters. The curve may be sound even if they do not."""
-        return self._errors is not None
+        return self._se is not None
 
     @property
     def se(self) -> pd.Series:
         """The parameters' standard errors; infinite if they are not identifiable."""
         return pd.Series(
-            np.inf if self._errors is None else self._errors, self.family.parameters, copy=True
+            np.inf if self._se is None else self._se, self.family.parameters, copy=True
         )
 
     @cached_property
@@ -141,7 +146,7 @@ class CurveFit(ScatterFit):
                 "Try a simpler family, or move the origin of x."
             )
         if self._frame is None:
-            pull = self._jacobian(points.x).T @ (points.y - self._curve(points.x))
+            pull = self._slopes.T @ (points.y - self._curve(points.x))
             left = np.sum((pull @ self._normal_equations.root) ** 2)
             if (
                 left > 1e-5 * self.rss + (1e-10 * np.linalg.norm(points.y)) ** 2
@@ -160,11 +165,10 @@ class CurveFit(ScatterFit):
 
     def band(self, new: Any, level: float = 0.95) -> pd.DataFrame:
         """Return the curve with its pointwise band: columns fit, se, lower and upper."""
-        check_level(level)
         x = self.points.locate(new)
         se = self.sigma * np.linalg.norm(self._jacobian(x) @ self._normal_equations.root, axis=1)
-        multiple = special.stdtrit(self.df_residual, (1 + level) / 2)
-        return band_table(self._curve(x), se, multiple, labels_of(new))
+        values = band_values(self._curve(x), se, band_multiple(level, self.df_residual))
+        return band_table(values, labels_of(new))
 
     def summary(self) -> Summary:
         facts = {
@@ -173,17 +177,18 @@ class CurveFit(ScatterFit):
             "RSS": self.rss,
             "Residual sd": self.sigma,
         }
-        table = pd.DataFrame({"Estimate": self.params, "Std. Error": self.se})
+        table = estimates_table(self.family.parameters, self._parameters(self._values), self.se)
         return Summary(
             f"Nonlinear fit of {self.family}", facts, {"Parameters": table}, self.cautions
         )
 
     def plot(self, ax: Any = None) -> Any:
         """Draw the points, the curve and its 95% band."""
+        from fdalab.core.drawing import shade
+
         ax = super().plot(ax)
         grid = self.points.as_axis(np.linspace(self.points.x.min(), self.points.x.max(), 400))
-        band, colour = self.band(grid), ax.lines[-1].get_color()
-        ax.fill_between(grid, band["lower"], band["upper"], color=colour, alpha=0.2, linewidth=0)
+        shade(ax, grid, self.band(grid))
         return ax
 
 
@@ -248,6 +253,8 @@ def best_fit(family: CurveFamily, points: Points, effort: Effort = THOROUGH) -> 
         raise ValueError(
             f"{family.id} overflowed or was undefined at every value tried. Give a start."
         )
+    if family.shape is None:
+        theta = unaliased(batch, theta, rss[0])
     with np.errstate(all="ignore"):
         offset, columns = batch.parts(theta)
     design = np.reshape([np.broadcast_to(each, batch.y.shape) for each in columns], (-1, len(x))).T

@@ -1,7 +1,7 @@
 """`identify`: fit every family, and rank them."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,8 +13,9 @@ from fdalab.core.scatter import Points, ScatterFit
 from fdalab.nonlinear import criteria
 from fdalab.nonlinear.families import FAMILIES, CurveFamily, find_family
 from fdalab.nonlinear.fitting import CurveFit, best_fit, sorted_batch
-from fdalab.nonlinear.search import BRISK, SURVEY, descend
-from fdalab.wavelets.regression import LEAST_POINTS, invariant_method, kovac_silverman
+from fdalab.nonlinear.lack_of_fit import lack_of_fit_p
+from fdalab.nonlinear.search import SURVEY
+from fdalab.wavelets.regression import LEAST_POINTS, kovac_silverman
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -162,7 +163,7 @@ def identify(
     p_value = None
     if lack_of_fit:
         count = as_count(n_bootstrap, "n_bootstrap", least=19, most=10_000)
-        p_value = _lack_of_fit(fits[table.index[0]], count, np.random.default_rng(seed))
+        p_value = lack_of_fit_p(fits[table.index[0]], count, np.random.default_rng(seed))
     return Identification(points, table, fits, criterion, p_value)
 
 
@@ -204,26 +205,3 @@ def _ranked(table: pd.DataFrame, criterion: str) -> pd.DataFrame:
         .iloc[order]
         .rename_axis("family")
     )
-
-
-def _lack_of_fit(fit: CurveFit, count: int, rng: np.random.Generator) -> float:
-    """Return the parametric bootstrap's p-value.
-
-    The wavelet fit is made to the residuals. Made to y, its own bias on a steep curve would
-    swamp a modest departure. A short filter and a lowered threshold give more power, and the
-    bootstrap allows for the noise that they let through.
-    """
-    assert fit.coordinates is not None
-    batch, _, x = sorted_batch(fit.family, fit.points)
-    curve, rows = fit._curve(x), np.zeros(count, dtype=int)
-    simulated = replace(batch[rows], y=curve + fit.sigma * rng.standard_normal((count, len(x))))
-    theta = descend(simulated, np.tile(fit.coordinates, (count, 1)), BRISK.tolerance, BRISK.steps)[
-        0
-    ]
-    with np.errstate(all="ignore"):
-        residuals = np.vstack([batch.y - curve, simulated.residuals(theta)])
-    grid, _, smooth, *_ = invariant_method(x, residuals.T, "db2", strictness=0.8)
-    distances = np.array([np.linalg.norm(np.interp(x, grid, each)) for each in smooth.T])
-    distances /= np.linalg.norm(residuals, axis=1) + 1e-300
-    exact = fit.sigma < 1e-7 * fit.points.y.std()
-    return 1.0 if exact else float(np.mean(distances >= distances[0]))

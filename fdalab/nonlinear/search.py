@@ -4,14 +4,14 @@ Arrays have a data set in each row, and the points along the last axis.
 """
 
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import Any
 
 import numpy as np
 
 from fdalab.core.checks import Array
+from fdalab.core.limits import blocks
 from fdalab.nonlinear.shapes import Frame, Shape
-
-_BLOCK = 60_000  # numbers handled at a time: they stay in the cache
 
 
 @dataclass(frozen=True)
@@ -76,10 +76,10 @@ class Batch:
         With a mask, the fit ignores the masked points but their residuals are returned too.
         """
         offset, columns = self.parts(theta)
-        rest = self.y if np.isscalar(offset) and not offset else self.y - offset
+        rest = self.y if isinstance(offset, int) and not offset else self.y - offset
         done: list[tuple[Array, Array]] = []
         for column in columns:
-            column = np.ones(self.y.shape[-1]) if np.ndim(column) == 0 else column
+            column = np.ones(self.y.shape[-1]) if isinstance(column, int) else column
             for earlier, dual in done:
                 column = column - np.vecdot(dual, column)[..., None] * earlier
             used = column if self.mask is None else column * self.mask
@@ -106,9 +106,9 @@ def global_search(batch: Batch, effort: Effort) -> tuple[Array, Array]:
         if callable(candidates):
             candidates = np.nan_to_num(candidates(*coarse.features, coarse.y))
         theta = np.broadcast_to(candidates, (len(batch.y), *candidates.shape[-2:]))
-        step = max(_BLOCK // (theta.shape[1] * coarse.y.shape[1]), 1)
-        blocks = [slice(start, start + step) for start in range(0, len(theta), step)]
-        rss = np.vstack([coarse[rows, None].misfits(theta[rows])[1] for rows in blocks])
+        rss, (n_sets, n), tried = np.empty(theta.shape[:2]), coarse.y.shape, theta.shape[1]
+        for sets, some in product(blocks(n_sets, n * tried), blocks(tried, n)):
+            rss[sets, some] = coarse[sets, None].misfits(theta[sets, some])[1]
     rounds = [(coarse, effort.starts, 1e-5, effort.early_steps)]
     for data, count, tolerance, steps in [
         *rounds,
@@ -127,69 +127,59 @@ def _best_distinct(rss: Array, count: int) -> Array:
     """Return the positions of each row's least values, putting last any that repeat another."""
     order = np.argsort(rss, axis=1)
     ordered = np.take_along_axis(rss, order, axis=1)
-    repeats = np.pad(ordered[:, 1:] < ordered[:, :-1] * (1 + 1e-5), ((0, 0), (1, 0)))
+    repeats = np.zeros(rss.shape, dtype=bool)
+    repeats[:, 1:] = ordered[:, 1:] < ordered[:, :-1] * (1 + 1e-5)
     return np.take_along_axis(order, np.argsort(repeats, axis=1, kind="stable"), axis=1)[:, :count]
+
+
+def _survey(batch: Batch, theta: Array) -> tuple[Array, Array]:
+    """Return the RSS at `theta`, and J'[J r] for the residuals r and their Jacobian J."""
+    size = theta.shape[1]
+    nudges = 1e-7 * (np.abs(theta) + batch.shape.unit)
+    residuals = batch.misfits(theta + nudges * np.eye(size + 1, size)[:, None])[0]
+    residuals[:-1] -= residuals[-1]
+    products = np.vecdot(residuals[:, None], residuals).T
+    products[:, :-1] /= nudges[..., None] + 1e-300
+    products[..., :-1] /= nudges[:, None] + 1e-300
+    normal = products[:, :-1]
+    normal[~np.isfinite(normal.sum(axis=(1, 2)))] = 0
+    return np.fmin(products[:, -1, -1], np.inf), normal
 
 
 def descend(batch: Batch, theta: Array, tolerance: float, steps: int) -> tuple[Array, Array]:
     """Improve each row's coordinates by Levenberg-Marquardt steps. Return them and their RSS."""
-    shape, size = batch.shape, theta.shape[1]
-    limits = shape.floors(batch.y.shape[1]) if shape.floors else -shape.limits, shape.limits
-    theta = np.clip(theta, *limits)
+    shape, axes = batch.shape, np.eye(theta.shape[1])
+    low, high = shape.floors(batch.y.shape[1]) if shape.floors else -shape.limits, shape.limits
+    theta, rows = theta.clip(low, high), np.arange(len(theta))
     with np.errstate(all="ignore"):
-        residuals, rss = batch.misfits(theta)
-        rows = np.flatnonzero(np.isfinite(rss) & bool(size))
-        if len(rows) < len(rss):
-            batch, residuals = batch[rows], residuals[rows]
-        damping, axes = np.full(len(rows), 1e-4), np.eye(size)
-        for _ in range(steps if len(rows) else 0):
-            here = theta[rows]
-            nudges = 1e-7 * (np.abs(here) + shape.unit)
-            slopes = (batch.misfits(here + nudges * axes[:, None])[0] - residuals).transpose(
-                1, 0, 2
-            )
-            gram, gradient = (
-                np.vecdot(slopes[:, None], slopes[:, :, None]),
-                np.vecdot(slopes, residuals[:, None]),
-            )
-            broken = ~np.isfinite(gram).all(axis=(1, 2))
-            gram[broken], gradient[broken] = 0, 0
+        if not theta.size:  # every parameter is linear
+            return theta, batch.misfits(theta)[1]
+        least, normal = _survey(batch, theta)
+        here, rss = theta.copy(), least.copy()
+        damping, left = np.full(len(rows), 1e-4), np.full(len(rows), steps)
+        while True:
             # Marquardt's scaling: every coordinate's slope gets length one.
-            lengths = np.sqrt(gram.diagonal(axis1=1, axis2=2)) + 1e-150
-            gram, gradient = gram / lengths[:, None] / lengths[..., None], gradient / lengths
-
-            trying, gains = np.arange(len(rows)), np.zeros(len(rows))
-            for _ in range(8):
-                system = gram[trying] + damping[trying, None, None] * axes
-                step = np.linalg.solve(system, gradient[trying, :, None])[..., 0]
-                hopeful = np.vecdot(step, gradient[trying]) > tolerance * rss[rows[trying]]
-                trying, step = trying[hopeful], step[hopeful]
-                if not len(trying):
-                    break
-                step *= (nudges / lengths)[trying]
-                if shape.unit:  # a flat coordinate must not leap to where all is flat
-                    reach = 3 * shape.unit + np.abs(here[trying])
-                    step = np.clip(step, -reach, reach)
-                trial = np.clip(here[trying] - step, *limits)
-                new, new_rss = (batch if len(trying) == len(rows) else batch[trying]).misfits(trial)
-                better = new_rss < rss[rows[trying]]
-                moved = trying[better]
-                gains[moved] = 1 - new_rss[better] / rss[rows[moved]]
-                theta[rows[moved]], rss[rows[moved]] = trial[better], new_rss[better]
-                residuals[moved] = new[better]
-                damping[trying] = np.where(
-                    better, damping[trying] / 8 + 1e-14, damping[trying] * 15 + 1e-6
-                )
-                trying = trying[~better]
-            going = gains > 10 * tolerance
-            going[trying] |= damping[trying] < 1e6
+            lengths = np.sqrt(normal.diagonal(axis1=1, axis2=2)) + 1e-150
+            scaled = normal / lengths[..., None]
+            system = scaled[..., :-1] / lengths[:, None] + damping[:, None, None] * axes
+            step = np.linalg.solve(system, scaled[..., -1:])[..., 0]
+            going = (np.vecdot(step, scaled[..., -1]) > tolerance * rss) & (left > 0)
+            step /= lengths
             if not going.all():
-                rows, batch, residuals, damping = (
-                    rows[going],
-                    batch[going],
-                    residuals[going],
-                    damping[going],
-                )
-            if not len(rows):
-                break
-    return theta, rss
+                theta[rows], least[rows] = here, rss
+                if not going.any():
+                    return theta, least
+                batch, state = batch[going], (rows, here, rss, normal, damping, left, step)
+                rows, here, rss, normal, damping, left, step = (each[going] for each in state)
+            if shape.unit:  # a flat coordinate must not leap to where all is flat
+                reach = 3 * shape.unit + np.abs(here)
+                step = np.minimum(np.maximum(step, -reach), reach)
+            trial = np.minimum(np.maximum(here - step, low), high)
+            new_rss, new_normal = _survey(batch, trial)
+            better = new_rss < rss
+            left -= better
+            left[np.where(better, new_rss > rss * (1 - 10 * tolerance), damping > 1e6)] = 0
+            damping = np.where(better, damping / 8 + 1e-14, damping * 15 + 1e-6)
+            np.copyto(here, trial, where=better[:, None])
+            np.copyto(normal, new_normal, where=better[:, None, None])
+            rss = np.minimum(rss, new_rss)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from fdalab.core.checks import Array, as_numbers
 from fdalab.core.formula import INTERCEPT
-from fdalab.core.result import Summary
+from fdalab.core.result import Summary, estimates_table
 from fdalab.core.scatter import Points, ScatterFit
 from fdalab.robust.model import rlm
 from fdalab.robust.result import RobustFit
@@ -64,7 +64,7 @@ class InverseFit(ScatterFit):
             "Loss": self.forward.loss,
             "Scale of the noise on x": self.forward.scale,
         }
-        table = pd.DataFrame({"Estimate": self.params, "Std. Error": self.se})
+        table = estimates_table(self.params.index, self.params, self.se)
         return Summary(
             "Inverse regression", facts, {"Coefficients": table}, self.forward.summary().notes
         )
@@ -86,7 +86,7 @@ def inverse_regression(x: Any, y: Any, loss: str | None = None, **options: Any) 
         raise ValueError("y is constant, so x cannot be calibrated against it.")
     forward = rlm("x ~ y", {"x": points.x, "y": points.y}, loss, **options)
     rounding = 1e-12 * np.median(np.abs(points.x)) / np.ptp(points.y)
-    if abs(forward.params["y"]) <= 2 * forward.se["y"] + rounding:
+    if abs(forward.params.iloc[1]) <= 2 * forward.se.iloc[1] + rounding:
         raise ValueError(
             "The slope of x on y is within two standard errors of zero, so its inverse could be "
             "anything. Collect more data, or data over a wider range of y."

@@ -9,71 +9,67 @@ from typing import Any
 
 import numpy as np
 
-from fdalab.core.checks import Array, check_choice
+from fdalab.core.checks import Array
+from fdalab.robust.losses import Loss
 
-LOSSES = {"huber": "HuberT", "bisquare": "TukeyBiweight", "hampel": "Hampel", "ls": "LeastSquares"}
 MAX_STEPS = 2000
 
 ScaleRule = Callable[[Array, Array], Array]
 """From the residuals and the last scale, a column, to the next scale."""
 
 
-def norm_of(loss: str, **tuning: float) -> Any:
-    """Return statsmodels' object for a loss: it has rho, psi, psi_deriv and weights."""
-    from statsmodels.robust import norms
-
-    check_choice(loss, "loss", LOSSES)
-    return getattr(norms, LOSSES[loss])(**tuning)
-
-
 def mad(residuals: Array, _: Any = None) -> Array:
     """Return the median absolute residual, scaled to be the sd of normal noise."""
-    sizes, middle = np.abs(residuals), residuals.shape[1] // 2
-    sizes.partition(middle, axis=1)
-    lower = sizes[:, : middle + sizes.shape[1] % 2].max(axis=1, keepdims=True)
-    return (lower + sizes[:, middle, None]) / (2 * 0.6745)
+    sizes, n = np.abs(residuals), residuals.shape[1]
+    if n < 500:  # for so few, sorting is quicker than selecting
+        sizes.sort()
+        lower = sizes[:, (n - 1) // 2, None]
+    else:
+        sizes.partition(n // 2)
+        lower = sizes[:, : (n + 1) // 2].max(axis=1, keepdims=True)
+    return (lower + sizes[:, n // 2, None]) / (2 * 0.6745)
 
 
 @dataclass(frozen=True, eq=False)
 class Iterations:
-    """The coefficients and scales at each step, the last being the result."""
+    """Where each regression ended, a row each."""
 
-    betas: list[Array]
-    scales: list[Array]
+    beta: Array
+    scale: Array
     converged: Array
+    history: list[tuple[Array, Array]]
+    """The coefficients and scales at each step, of the regressions that were still going."""
 
 
 def rounding_error(y: Array) -> Array:
     """Return the size below which a residual is only rounding, as a column."""
     typical = mad(y)  # not the mean size, which one wild value would set
-    return 1e-13 * np.where(typical > 0, typical, np.abs(y).mean(axis=1, keepdims=True)) + 1e-150
+    if not typical.all():
+        typical = np.where(typical > 0, typical, np.abs(y).mean(axis=1, keepdims=True))
+    return 1e-13 * typical + 1e-150
 
 
-def _gram(design: Array, weights: Array | None) -> Array:
-    """Return X'WX.
+def _inverse_gram(design: Array, weighted: Array) -> Array:
+    """Return (X'WX)⁻¹.
 
     The columns should be of like size. A tiny ridge holds still any direction that the weights
     have emptied; it does not move the point at which the steps stop.
     """
-    gram = (design if weights is None else design * weights[:, None]) @ design.transpose(0, 2, 1)
-    diagonal = np.einsum("kii->ki", gram)
+    gram = weighted @ design.mT
+    diagonal = gram.reshape(len(gram), -1)[:, :: gram.shape[1] + 1]
     diagonal += 1e-15 * diagonal.sum(axis=1, keepdims=True) + 1e-300
-    return gram
-
-
-def _step(gram: Array, design: Array, pulls: Array) -> Array:
-    return np.linalg.solve(gram, design @ pulls[..., None])[..., 0]
+    return np.linalg.inv(gram)
 
 
 def least_squares(design: Array, y: Array) -> Array:
     """Return the unweighted coefficients."""
-    return _step(_gram(design, None), design, y)
+    return (_inverse_gram(design, design) @ (design @ y[..., None]))[..., 0]
 
 
 def irls(
     design: Array,
     y: Array,
-    norm: Any,
+    loss: Loss,
     start: Array | None = None,
     rescale: ScaleRule = mad,
     tolerance: float = 1e-7,
@@ -86,34 +82,39 @@ def irls(
     beta = least_squares(design, y) if start is None else start
     floor, rows = rounding_error(y), np.arange(len(beta))
     residuals = y - (beta[:, None] @ design)[:, 0]
-    scale = np.maximum(rescale(residuals, mad(residuals) + floor), floor)
-    betas, scales, last_exact = [beta], [scale[:, 0]], scale.max()
-    settled, last_move = False, 0.0
+    scale = np.maximum(mad(residuals), floor)
+    if rescale is not mad:
+        scale = np.maximum(rescale(residuals, scale), floor)
+    result = Iterations(beta.copy(), scale[:, 0].copy(), np.ones(len(beta), bool), [(beta, scale)])
+    settled, last_move, travelled = False, 0.0, 0.0
     for _ in range(MAX_STEPS if steps is None else steps):
-        weights = norm.weights(residuals / scale)
+        weights = loss.weights(residuals / scale)
         if not settled:
-            gram = _gram(design, weights)
-        step = _step(gram, design, weights * residuals)
-        change = (step[:, None] @ design)[:, 0]
-        residuals -= change
+            inverse = _inverse_gram(design, design * weights[:, None])
+        pull = design @ (weights * residuals)[..., None]
+        step = (inverse @ pull).mT
+        beta = beta + step[:, 0]
+        residuals -= (step @ design)[:, 0]
         old, scale = scale, np.maximum(rescale(residuals, scale), floor)
-        betas.append(betas[-1].copy())
-        scales.append(scales[-1].copy())
-        betas[-1][rows] += step
-        scales[-1][rows] = scale[:, 0]
-        if scale.max() < 1e-3 * last_exact:  # the running residuals carry a wild start's rounding
-            residuals, last_exact = y - (betas[-1][rows, None] @ design)[:, 0], scale.max()
+        result.history.append((beta, scale))
 
-        moved = np.sqrt(np.vecdot(weights * change, change) / y.shape[1])[:, None]
-        moved += np.abs(scale - old)
-        going = (moved > tolerance * scale + floor / 100)[:, 0]
+        # step'X'WX step, the weighted square of the fit's move, is step'pull.
+        moved = np.sqrt(np.abs(step @ pull)[:, 0] / y.shape[1]) + np.abs(scale - old)
+        moves = ((moved - floor / 100) / scale)[:, 0]
+        move = moves.max()
+        if (travelled := travelled + move) > 3:  # the running residuals carry big steps' rounding
+            residuals, travelled = y - (beta[:, None] @ design)[:, 0], 0
         # While the steps are small and shrinking fast, the last X'WX serves as well as a new one.
-        move = (moved / scale).max()
         settled, last_move = move < min(0.02, last_move / 2), move
-        if not going.all():
-            gram = gram[going]
-            rows, residuals, scale = rows[going], residuals[going], scale[going]
-            design, y, floor = (a[going] if len(a) > 1 else a for a in (design, y, floor))
-        if not rows.size:
+        if move <= tolerance:
             break
-    return Iterations(betas, scales, ~np.isin(np.arange(len(beta)), rows))
+        if len(rows) > 1 and not (going := moves > tolerance).all():
+            result.beta[rows], result.scale[rows] = beta, scale[:, 0]
+            rows, beta, residuals, scale, inverse = (
+                each[going] for each in (rows, beta, residuals, scale, inverse)
+            )
+            design, y, floor = (a[going] if len(a) > 1 else a for a in (design, y, floor))
+    else:
+        result.converged[rows] = False
+    result.beta[rows], result.scale[rows] = beta, scale[:, 0]
+    return result

@@ -9,18 +9,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from fdalab.core.checks import Array, Indices
-from fdalab.robust.irls import Iterations, irls, mad, norm_of, rounding_error
+from fdalab.robust.irls import Iterations, irls, mad, rounding_error
+from fdalab.robust.losses import BREAKDOWN, EFFICIENT
 
-BREAKDOWN_TUNING = 1.54764  # the mean of ρ / max ρ is ½ for normal noise
-EFFICIENT_TUNING = 4.685061  # 95% as efficient as least squares for normal noise
+MAX_TERMS = 500  # each of the random subsets needs a square matrix of this size
 _SUBSETS = 500
 _POOL = 2000
-
-
-def bounded_rho(u: Array) -> Array:
-    """Return the bisquare loss of the S-estimate, scaled to rise from 0 to 1."""
-    inside = np.maximum(1 - (u / BREAKDOWN_TUNING) ** 2, 0)
-    return 1 - inside * inside * inside
 
 
 def remoteness(columns: Array) -> Array:
@@ -40,14 +34,14 @@ class _MScale:
     n_columns: int
 
     def __call__(self, residuals: Array, scale: Array) -> Array:
-        total = bounded_rho(residuals / scale).sum(axis=1, keepdims=True)
+        total = BREAKDOWN.bounded_rho(residuals / scale).sum(axis=1, keepdims=True)
         return scale * np.sqrt(2 * total / (residuals.shape[1] - self.n_columns))
 
 
 def mm_estimate(design: Array, y: Array, rng: np.random.Generator) -> tuple[Iterations, Array]:
     """Return the last stage's iterations, and the S-estimate. The design is (columns, rows)."""
     size, n = design.shape
-    norm, rescale = norm_of("bisquare", c=BREAKDOWN_TUNING), _MScale(size)
+    rescale = _MScale(size)
     # Sorting first makes the random draws independent of the order of the rows.
     pool = np.argsort(y + design[-1] * y.std() / np.pi)
     if n > max(_POOL, 20 * size):
@@ -65,13 +59,10 @@ def mm_estimate(design: Array, y: Array, rng: np.random.Generator) -> tuple[Iter
     ]
     for columns, response, count, steps in stages:
         best = beta[np.argsort(scales, kind="stable")[:count]]
-        result = irls(columns[None], response[None], norm, best, rescale, 1e-6, steps)
-        beta, scales = result.betas[-1], result.scales[-1]
+        result = irls(columns[None], response[None], BREAKDOWN, best, rescale, 1e-6, steps)
+        beta, scales = result.beta, result.scale
     start, scale = beta[scales.argmin(), None], np.maximum(scales.min(), rounding_error(y[None]))
-    final = irls(
-        design[None], y[None], norm_of("bisquare", c=EFFICIENT_TUNING), start, lambda *_: scale
-    )
-    return final, start[0]
+    return irls(design[None], y[None], EFFICIENT, start, lambda *_: scale), start[0]
 
 
 def _independent_rows(design: Array, rng: np.random.Generator | None, count: int) -> Indices:
@@ -85,7 +76,7 @@ def _independent_rows(design: Array, rng: np.random.Generator | None, count: int
     chosen, axes = np.empty((count, size), dtype=np.intp), np.zeros((count, size, size))
 
     def novelty(rows: Array, sets: Array | slice) -> Array:
-        return lengths[rows] - np.sum((axes[sets] @ design.T[rows].swapaxes(-1, -2)) ** 2, axis=1)
+        return lengths[rows] - np.sum((axes[sets, :place] @ design.T[rows].mT) ** 2, axis=1)
 
     for place in range(size):
         if rng is None:
@@ -98,7 +89,8 @@ def _independent_rows(design: Array, rng: np.random.Generator | None, count: int
                 chosen[pending, place] = rows[np.arange(len(rows)), new.argmax(axis=1)]
                 pending, tries = pending[~new.any(axis=1)], min(4 * tries, n)
         row = design.T[chosen[:, place]]
-        for _ in range(2):
-            row = row - ((axes @ row[..., None]).transpose(0, 2, 1) @ axes)[:, 0]
+        for _ in range(2 * bool(place)):
+            earlier = axes[:, :place]
+            row = row - np.einsum("sk,skp->sp", np.einsum("skp,sp->sk", earlier, row), earlier)
         axes[:, place] = row / np.linalg.norm(row, axis=1, keepdims=True)
     return chosen

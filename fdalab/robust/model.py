@@ -8,8 +8,9 @@ import numpy as np
 from fdalab.core.checks import Array, as_count, as_vector, check_choice
 from fdalab.core.formula import Formula, orthonormaliser
 from fdalab.core.variables import Variables, as_frame
-from fdalab.robust.irls import irls, norm_of, rounding_error
-from fdalab.robust.mm import EFFICIENT_TUNING, mm_estimate, remoteness
+from fdalab.robust.irls import irls
+from fdalab.robust.losses import EFFICIENT, LOSSES
+from fdalab.robust.mm import MAX_TERMS, mm_estimate, remoteness
 from fdalab.robust.result import NOT_CONVERGED, RobustFit
 
 
@@ -51,17 +52,20 @@ def rlm(
     if method == "MM" and loss not in (None, "bisquare"):
         raise ValueError(f"method='MM' uses the bisquare loss, not {loss!r}. Leave out loss.")
     loss = ("huber" if method == "M" else "bisquare") if loss is None else loss
-    norm = norm_of(loss) if method == "M" else norm_of(loss, c=EFFICIENT_TUNING)
+    check_choice(loss, "loss", LOSSES)
+    rho = LOSSES[loss] if method == "M" else EFFICIENT
 
     table = as_frame(data, "data")
     parsed = Formula.read(formula, table)
     variables = Variables(table, [*parsed.response.names(), *parsed.predictors()])
     if lags not in (None, "auto"):
         lags = as_count(lags, "lags (or 'auto')", least=0, most=len(variables) - 1)
-    response = as_vector(variables.numbers(parsed.response), parsed.response.text).copy()
-    names, columns = parsed.matrix(variables)
-    if not names:
+    response = as_vector(variables.numbers(parsed.response), parsed.response.text)
+    terms, columns = parsed.matrix(variables)
+    if not (names := [name for each in terms.values() for name in each]):
         raise ValueError("The formula has no terms to fit.")
+    if method == "MM":
+        as_count(len(names), "For method='MM', the number of coefficients", most=MAX_TERMS)
     offset = parsed.offset(variables)
     y, start = response - offset, None
 
@@ -75,30 +79,30 @@ def rlm(
         for rows in [columns / far[:, None], columns] if far.max() > 1 else [columns]:
             mixing, design = working_design(rows)
             iterations, start = mm_estimate(design, y, np.random.default_rng(seed))
-            errors = y - iterations.betas[-1][0] @ design
-            if not np.any(norm.weights(errors / iterations.scales[-1])[far > 1e3]):
+            errors = y - iterations.beta[0] @ design
+            if not np.any(rho.weights(errors / iterations.scale)[far > 1e3]):
                 break
     else:
         mixing, design = working_design(columns)
-        iterations = irls(design[None], y[None], norm)
-    scales = np.ravel(iterations.scales)
+        iterations = irls(design[None], y[None], rho)
     if not iterations.converged[0]:
         warnings.warn(NOT_CONVERGED, stacklevel=2)
     return RobustFit(
         formula=parsed,
-        variables=variables.snapshot(),
+        variables=variables,
         method=method,
         loss=loss,
         converged=bool(iterations.converged[0]),
-        _norm=norm,
+        _rho=rho,
         _lags=lags,
         _names=names,
         _mixing=mixing,
         _design=design,
         _y=response,
-        _fitted=iterations.betas[-1][0] @ design + offset,
-        _betas=np.vstack(iterations.betas),
-        _scales=scales,
+        _fitted=iterations.beta[0] @ design + offset,
+        _beta=iterations.beta[0],
+        _scale=iterations.scale[0],
+        _history=iterations.history,
         _start=start,
-        _rounding=100 * rounding_error(y[None]).item(),
+        _offset=offset,
     )

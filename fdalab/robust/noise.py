@@ -12,14 +12,15 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import scipy  # its slow subpackages load when they are first used
 
-from fdalab.core.checks import Array
+from fdalab.core.checks import Array, check_between
+from fdalab.core.limits import check_cells
 
 
-def _check_positive(**values: float) -> None:
-    for name, value in values.items():
-        if not 0 < value < np.inf:
-            raise ValueError(f"{name} must be a positive number, not {value!r}.")
+def _generator(shape: Any, seed: Any) -> np.random.Generator:
+    check_cells("The noise", *np.atleast_1d(shape).tolist())
+    return np.random.default_rng(seed)
 
 
 @dataclass(frozen=True)
@@ -29,14 +30,14 @@ class Normal:
     sd: float = 1
 
     def __post_init__(self) -> None:
-        _check_positive(sd=self.sd)
+        check_between(self.sd, "sd", 0)
 
     @property
     def variance(self) -> float:
         return self.sd**2
 
     def __call__(self, shape: Any, seed: Any = 0) -> Array:
-        return np.random.default_rng(seed).normal(0, self.sd, shape)
+        return _generator(shape, seed).normal(0, self.sd, shape)
 
 
 @dataclass(frozen=True)
@@ -47,14 +48,15 @@ class StudentT:
     scale: float = 1
 
     def __post_init__(self) -> None:
-        _check_positive(df=self.df, scale=self.scale)
+        check_between(self.df, "df", 0)
+        check_between(self.scale, "scale", 0)
 
     @property
     def variance(self) -> float:
         return self.scale**2 * self.df / (self.df - 2) if self.df > 2 else np.inf
 
     def __call__(self, shape: Any, seed: Any = 0) -> Array:
-        return self.scale * np.random.default_rng(seed).standard_t(self.df, shape)
+        return self.scale * _generator(shape, seed).standard_t(self.df, shape)
 
 
 class Cauchy(StudentT):
@@ -72,17 +74,14 @@ class AR1:
     sd: float = 1
 
     def __post_init__(self) -> None:
-        _check_positive(sd=self.sd)
-        if not abs(self.rho) < 1:
-            raise ValueError(f"rho must lie strictly between -1 and 1, not {self.rho!r}.")
+        check_between(self.sd, "sd", 0)
+        check_between(self.rho, "rho", -1, 1)
 
     @property
     def variance(self) -> float:
         return self.sd**2 / (1 - self.rho**2)
 
     def __call__(self, shape: Any, seed: Any = 0) -> Array:
-        from scipy.signal import lfilter
-
         shocks = Normal(self.sd)(shape, seed)
         shocks[..., 0] /= np.sqrt(1 - self.rho**2)  # so that the series starts as it goes on
-        return lfilter([1], [1, -self.rho], shocks)
+        return scipy.signal.lfilter([1], [1, -self.rho], shocks)

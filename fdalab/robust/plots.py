@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from fdalab.core.drawing import axes, four_axes, normal_plot, plain
+from fdalab.core.drawing import axes, four_axes, normal_plot, plain, shade
 from fdalab.robust.result import RobustFit
 
 
 def plot_fit(fit: RobustFit, ax: Axes | None) -> Axes:
     """Draw the data and the fit."""
     ax, names = axes(ax), set(fit.formula.predictors()) & set(fit.variables.columns)
-    x = fit.variables.columns[min(names)] if len(names) == 1 else None
+    x = pd.Series(fit.variables.columns[min(names)], name=min(names)) if len(names) == 1 else None
     if x is not None and x.dtype.kind in "iufM":
         grid = pd.Series(x.sort_values().iloc[[0, -1]].quantile(np.linspace(0, 1, 200)).array)
         band = (
@@ -21,8 +21,8 @@ def plot_fit(fit: RobustFit, ax: Axes | None) -> Axes:
             if x.nunique() > 20
             else fit.band(grid := x.drop_duplicates().sort_values())
         )
-        (line,) = ax.plot(grid, band["fit"], zorder=3)
-        ax.fill_between(grid, band["lower"], band["upper"], color=line.get_color(), alpha=0.2, lw=0)
+        ax.plot(grid, band["fit"], zorder=3)
+        shade(ax, grid, band)
     else:
         x = fit.fitted.rename("Fitted value")
         ax.axline((x.mean(),) * 2, slope=1, zorder=3)
@@ -49,7 +49,7 @@ def plot_diagnostics(fit: RobustFit, grid: Any) -> Any:
     spread.set(xlabel="Fitted value", ylabel="√|Std. residual|")
     pull.plot(table["leverage"], table["standardised"], **dots)
     pull.set(xlabel="Leverage", ylabel=label, xlim=pull.get_xlim(), ylim=pull.get_ylim())
-    pull.locator_params("x", nbins=3)
+    pull.locator_params("x", nbins=2)
     # Beyond the dashed lines, a row of full weight has a Cook's distance above a half.
     leverage = np.linspace(0, table["leverage"].max(), 200)[1:]
     edge = np.sqrt(0.5 * len(fit.params) * np.maximum(1 - leverage, 0) / leverage)

@@ -1,22 +1,30 @@
 """A fitted robust linear model."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
-from fdalab.core.checks import Array, check_level
+from fdalab.core.checks import Array
 from fdalab.core.formula import Formula
-from fdalab.core.result import Fit, Summary, band_table, labelled
+from fdalab.core.labels import labelled
+from fdalab.core.result import Fit, Summary, band_multiple, band_table, band_values, estimates_table
 from fdalab.core.variables import Variables
 from fdalab.robust import covariance
-from fdalab.robust.irls import norm_of
-from fdalab.robust.mm import EFFICIENT_TUNING
+from fdalab.robust.irls import rounding_error
+from fdalab.robust.losses import EFFICIENT, Loss
 
 NOT_CONVERGED = "The fit did not converge, so its results may be wrong. Try method='MM'."
+
+
+@lru_cache
+def _enlargement(rho: Loss) -> float:
+    """Return the mean square of normal noise over its weighted mean square."""
+    u = special.ndtri((np.arange(4000) + 0.5) / 4000)
+    return float(np.mean(u**2) / np.average(u**2, weights=rho.weights(u)))
 
 
 def _leverage(design: Array) -> Array:
@@ -33,7 +41,7 @@ class RobustFit(Fit):
     loss: str
     converged: bool
     """Whether the iterations settled. If not, `rlm` has warned."""
-    _norm: Any
+    _rho: Loss
     _lags: int | str | None
     _names: list[str]
     _mixing: Array
@@ -41,30 +49,35 @@ class RobustFit(Fit):
     _design: Array
     _y: Array
     _fitted: Array
-    _betas: Array
-    _scales: Array
+    _offset: Array
+    _beta: Array
+    _scale: float
+    _history: list[tuple[Array, Array]]
     _start: Array | None
-    _rounding: float
 
     @cached_property
-    def _errors(self) -> Array:
+    def _rounding(self) -> float:
+        return 100 * rounding_error((self._y - self._offset)[None]).item()
+
+    @cached_property
+    def _residuals(self) -> Array:
         return self._y - self._fitted
 
     @property
     def params(self) -> pd.Series:
         """The coefficients."""
-        return pd.Series(self._mixing @ self._betas[-1], self._names)
+        return pd.Series(self._mixing @ self._beta, self._names)
 
     @property
     def df_residual(self) -> int:
         return len(self._y) - len(self._names)
 
-    @property
+    @cached_property
     def scale(self) -> float:
         """The robust estimate of the noise's sd; zero if most rows are fitted exactly."""
-        scale = self._scales[-1]
+        scale = self._scale
         if self.loss == "ls":
-            scale = np.linalg.norm(self._errors) / np.sqrt(self.df_residual)
+            scale = np.linalg.norm(self._residuals) / np.sqrt(self.df_residual)
         return float(scale) if scale > self._rounding else 0.0
 
     @property
@@ -73,21 +86,22 @@ class RobustFit(Fit):
 
     @property
     def residuals(self) -> pd.Series:
-        return labelled(self._errors, self.variables.index)
+        return labelled(self._residuals, self.variables.index)
 
     @property
     def robust_weights(self) -> pd.Series:
         """The weight of each row in the last step, from 0 for an outlier to 1."""
         if not self.scale:
             return labelled(
-                1.0 * (np.abs(self._errors) <= 100 * self._rounding), self.variables.index
+                1.0 * (np.abs(self._residuals) <= 100 * self._rounding), self.variables.index
             )
-        return labelled(self._norm.weights(self._errors / self.scale), self.variables.index)
+        return labelled(self._rho.weights(self._residuals / self.scale), self.variables.index)
 
     @property
     def history(self) -> pd.DataFrame:
         """The coefficients and the scale at each iteration, from the start."""
-        values = np.column_stack([self._betas @ self._mixing.T, self._scales])
+        betas, scales = map(np.vstack, zip(*self._history, strict=True))
+        values = np.hstack([betas @ self._mixing.T, scales])
         return pd.DataFrame(values, columns=[*self._names, "scale"]).rename_axis("iteration")
 
     @cached_property
@@ -95,13 +109,13 @@ class RobustFit(Fit):
         """The covariance of the working coefficients."""
         if not self.scale:
             return np.zeros_like(self._mixing)
-        u = self._errors / self.scale
+        u = self._residuals / self.scale
         if self._start is None and self._lags is None:
-            return self.scale**2 * covariance.independent(self._design, u, self._norm)
+            return self.scale**2 * covariance.independent(self._design, u, self._rho)
         start_u = None
         if self._start is not None:
-            start_u = u + (self._betas[-1] - self._start) @ self._design / self.scale
-        pulls = self.scale * covariance.influences(self._design, u, self._norm, start_u)
+            start_u = u + (self._beta - self._start) @ self._design / self.scale
+        pulls = self.scale * covariance.influences(self._design, u, self._rho, start_u)
         if isinstance(self._lags, str):
             return covariance.prewhitened_sandwich(pulls)
         return covariance.sandwich(pulls, self._lags or 0)
@@ -116,7 +130,11 @@ class RobustFit(Fit):
     @property
     def se(self) -> pd.Series:
         """The coefficients' standard errors."""
-        return pd.Series(np.sqrt(np.diag(self.covariance)), self._names)
+        return pd.Series(self._se, self._names)
+
+    @property
+    def _se(self) -> Array:
+        return np.sqrt(np.vecdot(self._mixing @ self._covariance, self._mixing))
 
     @property
     def r2(self) -> float:
@@ -126,12 +144,13 @@ class RobustFit(Fit):
         """
         if not self.scale:
             return 1.0
-        norm = self._norm if self.loss == "ls" else norm_of("bisquare", c=EFFICIENT_TUNING)
-        weights, fit = norm.weights(self._errors / self.scale), self._betas[-1] @ self._design
+        rho = self._rho if self.loss == "ls" else EFFICIENT
+        weights, fit = rho.weights(self._residuals / self.scale), self._beta @ self._design
         centre = np.average(fit, weights=weights) if () in self.formula.terms else 0
-        u = special.ndtri((np.arange(4000) + 0.5) / 4000)
-        enlargement = np.mean(norm.weights(u)) / np.mean(norm.psi(u) * u) * np.mean(u**2)
-        explained, left = weights @ (fit - centre) ** 2, enlargement * (weights @ self._errors**2)
+        explained, left = (
+            weights @ (fit - centre) ** 2,
+            _enlargement(rho) * (weights @ self._residuals**2),
+        )
         return float(explained / (explained + left))
 
     @property
@@ -140,7 +159,7 @@ class RobustFit(Fit):
         standardised residual, and Cook's distance under that weight."""
         leverage = _leverage(self._design)
         spare, weights = np.maximum(1 - leverage, 1e-12), self.robust_weights
-        standardised = self._errors / (np.sqrt(spare) * (self.scale or 100 * self._rounding))
+        standardised = self._residuals / (np.sqrt(spare) * (self.scale or 100 * self._rounding))
         cook = (weights * standardised) ** 2 * leverage / (spare * len(self._names))
         return pd.DataFrame(
             {"leverage": leverage, "weight": weights, "standardised": standardised, "cook": cook}
@@ -149,12 +168,12 @@ class RobustFit(Fit):
     def _at(self, new: Any) -> tuple[Variables, Array, Array]:
         rows = self.variables.for_new(new, self.formula.predictors())
         columns = self.formula.matrix(rows)[1] @ self._mixing
-        return rows, columns, columns @ self._betas[-1] + self.formula.offset(rows)
+        return rows, columns, columns @ self._beta + self.formula.offset(rows)
 
     def predict(self, new: Any = None) -> pd.Series:
         """Return the fit for each row of `new`; NaN where a predictor is missing."""
         rows, _, fit = self._at(new)
-        return rows.with_gaps(pd.Series(fit))
+        return pd.Series(*rows.with_gaps(fit))
 
     def band(
         self, new: Any = None, level: float = 0.95, *, observation: bool = False
@@ -164,11 +183,10 @@ class RobustFit(Fit):
         The band is for the line itself. With `observation`, it is for a new observation that is
         not an outlier.
         """
-        check_level(level)
         rows, columns, fit = self._at(new)
         variance = np.vecdot(columns @ self._covariance, columns) + observation * self.scale**2
-        multiple = special.stdtrit(self.df_residual, (1 + level) / 2)
-        return rows.with_gaps(band_table(fit, np.sqrt(np.maximum(variance, 0)), multiple, None))
+        se, multiple = np.sqrt(np.maximum(variance, 0)), band_multiple(level, self.df_residual)
+        return band_table(*rows.with_gaps(band_values(fit, se, multiple)))
 
     def _lone_rows(self) -> pd.Index:
         """Return the labels of the rows that each decide part of the fit by themselves."""
@@ -182,10 +200,9 @@ class RobustFit(Fit):
             "Scale": self.scale,
             "R²" if self.loss == "ls" else "Robust R²": self.r2,
         }
-        table, notes = pd.DataFrame({"Estimate": self.params, "Std. Error": self.se}), []
-        if self.scale:
-            table["t value"] = self.params / self.se
-        else:
+        estimates, notes = self._mixing @ self._beta, []
+        table = estimates_table(self._names, estimates, self._se, "t value" if self.scale else "")
+        if not self.scale:
             notes.append(
                 "Most rows are fitted exactly, so the scale and the standard errors are zero."
             )
@@ -197,7 +214,7 @@ class RobustFit(Fit):
             )
         if self._lags is not None:
             notes.append(f"The standard errors allow for autocorrelation (lags: {self._lags}).")
-        if dropped := len(self.variables.complete) - len(self._y):
+        if dropped := self.variables.dropped:
             notes.append(f"{dropped} rows were dropped for missing values.")
         notes += [] if self.converged else [NOT_CONVERGED]
         title = (

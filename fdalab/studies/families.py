@@ -9,13 +9,14 @@ import numpy as np
 import pandas as pd
 
 from fdalab.core.checks import Array, as_count, check_choice
+from fdalab.core.limits import check_cells
 from fdalab.nonlinear import criteria
 from fdalab.nonlinear.families import FAMILIES
 from fdalab.nonlinear.identification import distinct_families
 from fdalab.nonlinear.search import BRISK, Batch, global_search
 from fdalab.studies.runner import run, stream
 from fdalab.studies.thesis_fits import fit_from, thesis_starts
-from fdalab.wavelets.regression import published_method
+from fdalab.wavelets.thresholding import published_method
 
 RELATIONS = ("strong", "moderate", "weak")
 # For each true family: its parameters, the range of x, and the noise's sd for each relation.
@@ -42,7 +43,9 @@ def simulate_scenario(
     check_choice(truth, "truth", DESIGN)
     check_choice(relation, "relation", RELATIONS)
     (parameters, ends, spreads), rng = DESIGN[truth], np.random.default_rng(seed)
-    x = np.sort(rng.uniform(*ends, n if count is None else (count, n)))
+    shape = [as_count(n, "n")] if count is None else [as_count(count, "count"), as_count(n, "n")]
+    check_cells("The simulation", *shape)
+    x = np.sort(rng.uniform(*ends, shape))
     noise = rng.normal(0, spreads[RELATIONS.index(relation)], x.shape)
     return x, FAMILIES[truth](x, *parameters) + noise
 

@@ -8,9 +8,11 @@ import numpy as np
 import pandas as pd
 
 from fdalab.core.checks import Array, as_count, as_vector, check_choice
+from fdalab.core.limits import blocks
 from fdalab.core.tables import read_table
 from fdalab.robust import noise
-from fdalab.robust.irls import irls, least_squares, norm_of
+from fdalab.robust.irls import irls, least_squares
+from fdalab.robust.losses import LOSSES
 from fdalab.robust.mm import mm_estimate
 from fdalab.studies.runner import run
 
@@ -20,7 +22,6 @@ THESIS_NOISES = {
     **{f"AR({rho})": noise.AR1(rho) for rho in (0.2, 0.5, 0.8)},
 }
 ESTIMATORS = ("ls", "huber", "bisquare", "hampel", "mm", "inverse_ls", "inverse_huber")
-_BATCH = 60_000  # numbers fitted at a time: they stay in the cache
 
 
 def noisy_regressor(
@@ -61,7 +62,7 @@ def noisy_regressor(
     values = as_vector(
         read_table("hemisphere")["temperature"] if series is None else series, "series"
     )
-    as_count(len(values), "The length of series", least=8)
+    as_count(len(values), "The length of series", least=8, most=1_000_000)
     if not np.ptp(values[: len(values) // 2]):
         raise ValueError("The first half of series is constant, so no line can be fitted.")
     kinds = dict(THESIS_NOISES if noises is None else noises)
@@ -88,10 +89,7 @@ def _replicates(
     y, later = np.split(series, [len(series) // 2])
     x, tables = y + noises[name]((count, len(y)), rng), []
     for label, method in estimators.items():
-        step = max(_BATCH // len(y), 1)
-        a, b = np.vstack(
-            [_lines(method, x[first : first + step], y) for first in range(0, count, step)]
-        ).T
+        a, b = np.vstack([_lines(method, x[rows], y) for rows in blocks(count, len(y))]).T
         mse = (a + (b - 1) * later.mean()) ** 2 + (b - 1) ** 2 * later.var()
         tables.append(
             pd.DataFrame(
@@ -113,9 +111,9 @@ def _lines(method: Any, x: Array, y: Array) -> Array:
         beta = least_squares(design, response)
     elif loss == "mm":
         beta = np.vstack(
-            [mm_estimate(each, y, np.random.default_rng(0))[0].betas[-1] for each in design]
+            [mm_estimate(each, y, np.random.default_rng(0))[0].beta for each in design]
         )
     else:
-        beta = irls(design, response, norm_of(loss), tolerance=1e-6).betas[-1]
+        beta = irls(design, response, LOSSES[loss], tolerance=1e-6).beta
     a, b = beta[:, 0] - beta[:, 1] * centre / unit, beta[:, 1] / unit
     return np.column_stack([a, b] if loss == method else [-a / b, 1 / b])

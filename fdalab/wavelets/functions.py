@@ -11,9 +11,8 @@ def filters(wavelet: str) -> tuple[Array, Array]:
     """Return the smoothing filter h and the differencing filter g of an orthogonal wavelet."""
     import pywt
 
-    if wavelet not in [
-        name for kind in ("haar", "db", "sym", "coif") for name in pywt.wavelist(kind)
-    ]:
+    kind = wavelet.rstrip("0123456789") if isinstance(wavelet, str) else None
+    if kind not in ("haar", "db", "sym", "coif") or wavelet not in pywt.wavelist(kind):
         raise ValueError(
             "wavelet must be 'haar', 'db1' to 'db38', 'sym2' to 'sym20' or 'coif1' to 'coif17', "
             f"not {wavelet!r}."

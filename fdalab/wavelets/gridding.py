@@ -1,7 +1,7 @@
 """Matrices that carry uneven data onto an even grid over [0, 1]."""
 
 import numpy as np
-from scipy import ndimage, sparse
+from scipy import sparse
 
 from fdalab.core.checks import Array
 
@@ -47,7 +47,7 @@ def close_gaps(x: Array, most: float = 8) -> Array:
         if gaps.max() <= 1.01 * most * gaps.mean():
             break
         gaps = np.minimum(gaps, most * gaps.mean())
-    local = ndimage.convolve1d(gaps, np.full(16, 1 / 16))
+    local = np.convolve(np.pad(gaps, (7, 8), "symmetric"), np.full(16, 1 / 16), "valid")
     gaps *= np.maximum(gaps.mean() / (4 * local), 1)
     t = np.concatenate([[0], np.cumsum(gaps)])
     return t / t[-1]

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fdalab.core.checks import Array, as_count, as_vector, labels_of
+from fdalab.core.checks import Array, as_count, as_vector
+from fdalab.core.labels import labels_of
 from fdalab.core.result import Reported, Summary
 from fdalab.wavelets.functions import filters
 

@@ -6,18 +6,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from fdalab.core.checks import Array, check_choice
 from fdalab.core.result import Summary
 from fdalab.core.scatter import Points, ScatterFit
-from fdalab.wavelets.functions import filters
-from fdalab.wavelets.gridding import cell_means, centres, close_gaps, interpolation
-from fdalab.wavelets.transform import THRESHOLDS, Transform
+from fdalab.wavelets.thresholding import THRESHOLDS, InvariantMethod, published_method
 
 LEAST_POINTS = 9
-MAX_CELLS = 2**14
-_MAD_TO_SD = 1.4826
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -87,13 +82,10 @@ def kovac_silverman(x: Any, y: Any, wavelet: str = "db2", threshold: str = "hard
     check_choice(threshold, "threshold", THRESHOLDS)
     points = Points.of(x, y, LEAST_POINTS)
     order = np.argsort(points.x)
-    if not np.diff(points.x[order]).all():  # only ties need the slower, stable sort
+    x, n = points.x[order], len(order)
+    if (x[1:] == x[:-1]).any():  # only ties need the slower, stable sort
         order = np.argsort(points.x, kind="stable")
-    x = points.x[order]
-    if (
-        np.mean(x[len(x) // 8 :] - x[: -(len(x) // 8)] < (x[-1] - x[0]) / len(x)) > 0.5
-        and len(x) > 31
-    ):
+    if n > 31 and np.count_nonzero(x[n // 8 :] - x[: -(n // 8)] < (x[-1] - x[0]) / n) > 7 * n / 16:
         warnings.warn(
             "x is so uneven that the grid misses most of the points. Use wavelet_regression.",
             stacklevel=2,
@@ -102,38 +94,6 @@ def kovac_silverman(x: Any, y: Any, wavelet: str = "db2", threshold: str = "hard
     grid_x, grid_y, fitted, sigma, kept = (each[0] for each in results)
     title = "Wavelet regression, Kovac and Silverman"
     return WaveletFit(points, grid_x, grid_y, fitted, float(sigma), kept, title, wavelet, threshold)
-
-
-def published_method(
-    x: Array, y: Array, wavelet: str = "db2", threshold: str = "hard"
-) -> tuple[Array, ...]:
-    """Run `kovac_silverman` on many sorted data sets, one a row.
-
-    Returns the grid, the data and the fit on it, σ, and the share of each level that is kept.
-    """
-    count, size = len(x), 2 ** int(np.ceil(np.log2(x.shape[1])))
-    start, span = x[:, :1], x[:, -1:] - x[:, :1]
-    gridding = interpolation((x - start) / span, centres(size))
-    transform = Transform(*filters(wavelet), size, every_shift=False)
-    on_grid = (gridding @ y.ravel()).reshape(count, size, 1)
-    coarse, details = transform.analyse(on_grid)
-
-    spreads = [np.sqrt(each) for each in transform.variances(gridding)]
-    spread = np.hstack(spreads)
-    scaled = np.hstack(details) / np.where(spread**2 > 1e-5, spread, np.nan)
-    sigma = _MAD_TO_SD * _median(np.abs(scaled - _median(scaled)))
-    limit = sigma * np.sqrt(2 * np.log(size - 8))
-    kept = [THRESHOLDS[threshold](d, limit * s) for d, s in zip(details, spreads, strict=True)]
-    shares = np.column_stack([np.count_nonzero(each, axis=1) / each.shape[1] for each in kept])
-    fitted = transform.synthesise(coarse, kept)
-    return start + span * centres(size), on_grid[..., 0], fitted[..., 0], sigma.ravel(), shares
-
-
-def _median(rows: Array) -> Array:
-    """Return each row's median, as a column, passing over NaN. A row of NaN gives zero."""
-    ordered, count = np.sort(rows, axis=1), np.sum(~np.isnan(rows), axis=1, keepdims=True)
-    middle = np.take_along_axis(ordered, np.hstack([(count - 1) // 2, count // 2]), axis=1)
-    return np.nan_to_num(middle.mean(axis=1, keepdims=True))
 
 
 def wavelet_regression(
@@ -163,39 +123,9 @@ def wavelet_regression(
     """
     check_choice(threshold, "threshold", THRESHOLDS)
     points = Points.of(x, y, LEAST_POINTS)
-    grid_x, *results = invariant_method(points.x, points.y[:, None], wavelet, threshold)
-    grid_y, fitted, sigma, kept = (each[..., 0] for each in results)
+    method = InvariantMethod(points.x, wavelet)
+    grid_y, fitted, sigma, kept = (each[..., 0] for each in method(points.y[:, None], threshold))
     title = "Wavelet regression"
-    return WaveletFit(points, grid_x, grid_y, fitted, float(sigma), kept, title, wavelet, threshold)
-
-
-def invariant_method(
-    x: Array, y: Array, wavelet: str = "sym4", threshold: str = "hard", strictness: float = 1
-) -> tuple[Array, ...]:
-    """Run `wavelet_regression` on many responses, one a column. See `published_method`."""
-    distinct, position, counts = np.unique(x, return_inverse=True, return_counts=True)
-    means = sparse.csr_array((1 / counts[position], (position, np.arange(len(x))))) @ y
-    t, size = close_gaps(distinct), min(2 ** int(np.ceil(np.log2(2 * len(distinct)))), MAX_CELLS)
-    gridding = cell_means(t, size)
-    # A straight line needs no wavelets, and its reflection would have corners.
-    line = np.polynomial.polynomial.polyfit(t, means, 1, w=np.sqrt(counts))
-    trend = line[0] + np.outer(gridding @ t, line[1])
-    on_grid = gridding @ means
-
-    transform = Transform(*filters(wavelet), 2 * size, every_shift=True)
-    coarse, details = transform.analyse(np.vstack([on_grid - trend, (on_grid - trend)[::-1]])[None])
-    noise = gridding @ sparse.diags_array(counts**-0.5)
-    variances = transform.variances(sparse.block_diag([noise, noise[::-1]], "csr"))
-    spreads = [np.sqrt(v * f) for v, f in zip(variances, transform.mirror_factors(), strict=True)]
-    if (repeats := len(x) - len(distinct)) >= len(distinct):
-        sigma = np.sqrt(np.sum((y - means[position]) ** 2, axis=0) / repeats)
-    else:
-        usable = spreads[0][..., 0] > 0.1 * np.median(spreads[0])
-        sigma = _MAD_TO_SD * np.median(np.abs(details[0][usable] / spreads[0][usable]), axis=0)
-
-    limit = strictness * sigma * np.sqrt(2 * np.log(size))
-    kept = [THRESHOLDS[threshold](d, limit * s) for d, s in zip(details, spreads, strict=True)]
-    both_ways = transform.synthesise(coarse, kept)[0]
-    fitted = trend + (both_ways[:size] + both_ways[size:][::-1]) / 2
-    shares = np.array([np.mean(each != 0, axis=(0, 1)) for each in kept])
-    return np.interp(centres(size), t, distinct), on_grid, fitted, sigma, shares
+    return WaveletFit(
+        points, method.grid, grid_y, fitted, float(sigma), kept, title, wavelet, threshold
+    )

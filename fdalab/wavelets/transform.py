@@ -6,65 +6,66 @@ and the odd positions, as two series.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 
 import numpy as np
 from scipy import sparse
 
 from fdalab.core.checks import Array
+from fdalab.core.limits import blocks
+from fdalab.wavelets.functions import filters
 
 _WIDEST_BAND = 40
-_BLOCK = 2**22
-
-THRESHOLDS = {
-    "hard": lambda detail, limit: np.where(np.abs(detail) > limit, detail, 0),
-    "soft": lambda detail, limit: np.sign(detail) * np.maximum(np.abs(detail) - limit, 0),
-}
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Transform:
     """The steps that reduce series of `length`, a power of two, to 8 positions."""
 
-    h: Array
-    g: Array
+    wavelet: str
     length: int
     every_shift: bool
+
+    @cached_property
+    def bank(self) -> Array:
+        """The smoothing and the differencing filter, as rows."""
+        return np.array(filters(self.wavelet))
 
     @property
     def n_levels(self) -> int:
         return self.length.bit_length() - 4
 
-    def _windows(self, values: Array) -> list[Array]:
-        """Return the values that each tap of a filter meets, at the positions that are kept."""
-        length, taps = values.shape[1], len(self.h)
-        wrapped = np.hstack([values, values[:, np.arange(taps) % length]])
-        if self.every_shift:
-            wrapped = np.concatenate([wrapped[:, :-1], wrapped[:, 1:]])
-        return [wrapped[:, tap : tap + length : 2] for tap in range(taps)]
+    def _windows(self, values: Array) -> Array:
+        """Return a view of what the filter meets: (shifts, series, positions, taps, columns)."""
+        (count, length, columns), taps = values.shape, self.bank.shape[1]
+        shifts = 1 + self.every_shift
+        laps = [values] * (taps // length + 1) + [values[:, : taps % length]]
+        wrapped = np.concatenate(laps, 1, out=np.empty((count, length + taps, columns)))
+        series, position, column = wrapped.strides
+        shape = shifts, count, length // 2, taps, columns
+        strides = position, series, 2 * position, position, column
+        return np.ndarray(shape, float, wrapped, 0, strides)
 
     def analyse(self, series: Array) -> tuple[Array, list[Array]]:
         """Return the coarsest series, and the details of each level, finest first."""
         details = []
         for _ in range(self.n_levels):
-            windows = np.array(self._windows(series))
-            series, detail = (
-                np.array([self.h, self.g]) @ windows.reshape(len(self.h), -1)
-            ).reshape(2, *windows.shape[1:])
+            windows = self._windows(series).transpose(3, 0, 1, 2, 4)
+            both = self.bank @ windows.reshape(len(windows), -1)
+            series, detail = both.reshape(2, -1, *windows.shape[3:])
             details.append(detail)
         return series, details
 
     def synthesise(self, series: Array, details: list[Array]) -> Array:
         """Undo `analyse`. Where every shift was kept, this averages over the shifts."""
+        pairs = self.bank.shape[1] // 2
+        taps = self.bank.reshape(2, pairs, 2).T.reshape(2, -1)
         for detail in details[::-1]:
             count, half, columns = series.shape
-            pairs = len(self.h) // 2
             both = np.array([series, detail])
-            both = np.concatenate([both[:, :, np.arange(1 - pairs, 0) % half], both], axis=2)
-            earlier = np.array(
-                [both[:, :, start : start + half] for start in reversed(range(pairs))]
-            )
-            taps = np.stack([self.h.reshape(-1, 2), self.g.reshape(-1, 2)], axis=1).reshape(-1, 2)
-            finer = (taps.T @ earlier.reshape(2 * pairs, -1)).reshape(2, count, half, columns)
+            both = np.concatenate([both.take(range(1 - pairs, 0), 2, mode="wrap"), both], axis=2)
+            earlier = np.array([both[:, :, start : start + half] for start in range(pairs)][::-1])
+            finer = (taps @ earlier.reshape(2 * pairs, -1)).reshape(2, count, half, columns)
             series = finer.transpose(1, 2, 0, 3).reshape(count, 2 * half, columns)
             if self.every_shift:
                 series = (series[: count // 2] + np.roll(series[count // 2 :], 1, axis=1)) / 2
@@ -78,33 +79,27 @@ class Transform:
         """
         # A point beside a long gap would widen the whole band: transform its column instead.
         wide = np.bincount(gridding.indices, minlength=gridding.shape[1]) > _WIDEST_BAND
-        narrow = gridding[:, ~wide] if wide.any() else gridding
-        covariance = (narrow @ narrow.T).tocoo()
-        lags = np.abs(covariance.col - covariance.row)
-        band = np.zeros((gridding.shape[0], lags.max(initial=0) + 1))
-        band[np.minimum(covariance.row, covariance.col), lags] = covariance.data
+        band = _covariance_band(gridding[:, ~wide] if wide.any() else gridding)
         band, variances = band.reshape(-1, self.length, band.shape[1]), []
         for _ in range(self.n_levels):
-            half, windows = band.shape[1] // 2, self._windows(band)
-            smoothing, differencing = (_band_step(taps, band.shape[2]) for taps in (self.h, self.g))
-            # A lag of a whole period, either way, leads back to the same coefficient.
-            own = 2 * differencing[..., ::half].sum(axis=2, keepdims=True) - differencing[..., :1]
-            steps = np.concatenate([own, smoothing], axis=2)
-            both = windows[0] @ steps[0]
-            for window, matrix in zip(windows[1:], steps[1:], strict=True):
-                both += window @ matrix
-            variances.append(both[..., :1])
-            band = both[..., 1:]
-        columns, step = np.flatnonzero(wide), max(_BLOCK // gridding.shape[0], 1)
-        for start in range(0, len(columns), step):
-            block = gridding[:, columns[start : start + step]].toarray()
-            for total, detail in zip(
-                variances,
-                self.analyse(block.reshape(-1, self.length, block.shape[1]))[1],
-                strict=True,
-            ):
-                total += np.sum(detail**2, axis=2, keepdims=True)
-        return [np.maximum(each, 0) for each in variances]
+            _, length, width = band.shape
+            step = _band_step(self.wavelet, width, min(length // 2, width + self.bank.shape[1]))
+            windows = self._windows(band).reshape(-1, len(band), length // 2, len(step))
+            both = np.empty((*windows.shape[:3], step.shape[1]))
+            # Windows this far apart do not overlap, so BLAS can read them where they lie.
+            apart = self.bank.shape[1] // 2 if windows.size > 10_000 else 1
+            for first in range(apart):
+                np.matmul(windows[:, :, first::apart], step, out=both[:, :, first::apart])
+            rows = both.reshape(-1, length // 2, step.shape[1])
+            variances.append(np.maximum(rows[..., :1], 0))
+            band = rows[..., 1:]
+        columns = np.flatnonzero(wide)
+        for some in blocks(len(columns), gridding.shape[0], least=16) if columns.size else ():
+            block = gridding[:, columns[some]].toarray()
+            details = self.analyse(block.reshape(-1, self.length, block.shape[1]))[1]
+            for total, detail in zip(variances, details, strict=True):
+                total += np.vecdot(detail, detail)[..., None]
+        return variances
 
     def mirror_factors(self) -> Iterator[Array]:
         """Yield what a detail's variance is multiplied by if the series's halves are mirror images.
@@ -114,7 +109,7 @@ class Transform:
         """
         h, g = (
             np.fft.fft(np.bincount(np.arange(len(f)) % self.length, f, self.length))
-            for f in (self.h, self.g)
+            for f in self.bank
         )
         below, offsets = np.ones(self.length), np.zeros(1, dtype=int)
         for level in range(self.n_levels):
@@ -125,13 +120,32 @@ class Transform:
             yield np.maximum(1 + overlaps[(-1 - 2 * positions) % self.length, None], 0)
 
 
-def _band_step(taps: Array, width: int) -> Array:
-    """Return M, for which the filtered band's row k is Σₒ (row 2k + o of the band) @ M[o]."""
+def _covariance_band(gridding: sparse.csr_array) -> Array:
+    """Return RR' as a band: the entry in row i and column j is its entry (i, i + j)."""
+    covariance, size = gridding @ gridding.T, gridding.shape[0]
+    rows = np.repeat(np.arange(size), np.diff(covariance.indptr))
+    lags = np.abs(covariance.indices - rows)
+    width = lags.max(initial=0) + 1
+    band = np.zeros(size * width)
+    band[np.minimum(rows, covariance.indices) * width + lags] = covariance.data
+    return band.reshape(size, width)
+
+
+@lru_cache(maxsize=256)
+def _band_step(wavelet: str, width: int, period: int) -> Array:
+    """Return the matrix that turns a window of the band into a detail's variance and a new row."""
+    smoothing, differencing = (_filtered_band(taps, width) for taps in filters(wavelet))
+    # A lag of a whole period, either way, leads back to the same coefficient.
+    own = 2 * differencing[:, ::period].sum(axis=1, keepdims=True) - differencing[:, :1]
+    return np.hstack([own, smoothing])
+
+
+def _filtered_band(taps: Array, width: int) -> Array:
+    """Return M, for which the new band's row k is the old rows from 2k on, end to end, times M."""
     size, new_width = len(taps), (width + len(taps)) // 2
     first, second, lag = np.indices((size, size, new_width)).reshape(3, -1)
     distance = np.abs(2 * lag + second - first)
     cell = (np.minimum(first, 2 * lag + second) * width + distance) * new_width + lag
     products = (taps[first] * taps[second])[distance < width]
-    return np.bincount(cell[distance < width], products, size * width * new_width).reshape(
-        size, width, -1
-    )
+    sums = np.bincount(cell[distance < width], products, size * width * new_width)
+    return sums.reshape(-1, new_width)

@@ -196,7 +196,7 @@ def test_no_convergence_is_named(monkeypatch):
         ("y ~ s(x, K=5)", {}, "Did you mean 'k'"),
         ("y ~ s(x, 5)", {}, "named options"),
         ("y ~ s(x, k=100000)", {}, "at most 2,000"),
-        ("y ~ te(x, z, k=100)", {}, "limits"),
+        ("y ~ te(x, z, k=100)", {}, "limit is 5,000"),
         ("y ~ s(x, k=2)", {}, "too small"),
         ("y ~ s(few, bs='re')", {}, r"factor\(few\)"),
         ("y ~ s(f)", {}, "is a factor"),

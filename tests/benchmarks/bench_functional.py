@@ -76,7 +76,9 @@ def smoothing(n):
     yield Task("curves: `predict`", lambda: curves.predict(GRID), peers)
     peers = {"fda": r.peer("eval.bifd(grid, grid, var.fd(fd))")}
     yield Task("curves: `covariance`", lambda: curves.covariance(GRID), peers)
-    yield Task("curves: `summary`", lambda: printed(curves), {"fda": r.peer("printed(summary(fd))")})
+    yield Task(
+        "curves: `summary`", lambda: printed(curves), {"fda": r.peer("printed(summary(fd))")}
+    )
     yield Task("curves: `plot`", lambda: drawn(curves.plot), {"fda": r.peer("drawn(plot(fd))")})
 
 

@@ -12,6 +12,10 @@ def seconds(code):
 
 
 if __name__ == "__main__":
-    runs = [(seconds("import fdalab"), seconds("import numpy, pandas, scipy.linalg")) for _ in range(9)]
+    runs = [
+        (seconds("import fdalab"), seconds("import numpy, pandas, scipy.linalg")) for _ in range(9)
+    ]
     ours, floor = map(min, zip(*runs, strict=True))
-    print(f"\n`import fdalab`: {ours:.2f} s, {ours / floor:.2f} times NumPy, pandas and scipy.linalg")
+    print(
+        f"\n`import fdalab`: {ours:.2f} s, {ours / floor:.2f} times NumPy, pandas and scipy.linalg"
+    )

@@ -49,7 +49,9 @@ def every_task(n):
     peers = {"nls": r.peer("predict(fit, list(x = x))")}
     yield Task("curve fit: `predict`", lambda: fit.predict(x), peers, 1e-4)
     yield Task("curve fit: `band`", lambda: fit.band(x))
-    yield Task("curve fit: `summary`", lambda: printed(fit), {"nls": r.peer("printed(summary(fit))")})
+    yield Task(
+        "curve fit: `summary`", lambda: printed(fit), {"nls": r.peer("printed(summary(fit))")}
+    )
     yield Task("curve fit: `plot`", lambda: drawn(fit.plot))
 
     def every_family():

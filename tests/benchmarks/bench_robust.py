@@ -38,7 +38,10 @@ def every_task(n):
     data = simulated(n)
     fit, other = fl.rlm(FORMULA, data), smf.rlm(FORMULA, data).fit()
     r.run(f"fit <- rlm({FORMULA}, d)")
-    peers = {"MASS": r.peer("predict(fit, d)"), "statsmodels": in_python(lambda: other.predict(data))}
+    peers = {
+        "MASS": r.peer("predict(fit, d)"),
+        "statsmodels": in_python(lambda: other.predict(data)),
+    }
     yield Task("rlm: `predict`", lambda: fit.predict(data), peers, 1e-3)
     peers = {"MASS": r.peer("predict(fit, d, interval = 'confidence')[, 1]")}
     yield Task("rlm: `band`", lambda: fit.band(data)["fit"], peers, 1e-3)

@@ -108,7 +108,7 @@ def test_noise_free_lines_and_two_points_are_reproduced():
         ((T, VALUES, fl.Indicator([0, 0.5, 1]), 1), "nothing to act on"),
         ((T, FRAME.drop("c").reindex(FRAME.index), BASIS), "Curve 'c' has values at 0"),
         (([0.5], [1], BASIS), "too few"),
-        ((pd.Series(T), pd.Series(VALUES[0])[::-1], BASIS), "different indexes"),
+        ((pd.Series(T), pd.Series(VALUES[0], T + 1), BASIS), "different indexes"),
     ],
 )
 def test_bad_input(arguments, message):

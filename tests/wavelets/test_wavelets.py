@@ -8,7 +8,6 @@ from numpy.testing import assert_allclose
 
 import fdalab as fl
 from fdalab.studies.families import DESIGN, RELATIONS
-from fdalab.wavelets.functions import filters
 from fdalab.wavelets.gridding import centres, interpolation
 from fdalab.wavelets.transform import Transform
 from tests.reference import from_r
@@ -53,7 +52,7 @@ def test_kovac_silverman_matches_wavethresh(r):
 def test_variances_and_the_inverse(every_shift):
     t = np.sort(np.r_[0, RNG.uniform(0.5, 1, 60), 1])
     gridding = interpolation(t[None], centres(256))
-    transform = Transform(*filters("db8"), 256, every_shift)
+    transform = Transform("db8", 256, every_shift)
     coarse, details = transform.analyse(gridding.toarray()[None])
     for variances, detail in zip(transform.variances(gridding), details, strict=True):
         assert_allclose(variances[..., 0], np.sum(detail**2, axis=2), atol=1e-12)
@@ -61,7 +60,7 @@ def test_variances_and_the_inverse(every_shift):
 
 
 def test_mirror_factors_are_the_variances_of_mirrored_white_noise():
-    transform = Transform(*filters("sym4"), 64, every_shift=True)
+    transform = Transform("sym4", 64, every_shift=True)
     details = transform.analyse(np.vstack([np.eye(32), np.eye(32)[::-1]])[None])[1]
     for factors, detail in zip(transform.mirror_factors(), details, strict=True):
         assert_allclose(factors[..., 0], np.sum(detail**2, axis=2), atol=1e-9)

@@ -1,0 +1,40 @@
+"""pandas labels: pairing inputs by them, and putting them back on results."""
+
+from typing import Any
+
+import pandas as pd
+
+from fdalab.core.checks import Array
+
+
+def labels_of(values: Any) -> pd.Index | None:
+    """Return the row labels of a pandas object, or None for anything else."""
+    return values.index if isinstance(values, pd.Series | pd.DataFrame) else None
+
+
+def aligned(values: Any, labels: pd.Index | None, pair: str, *, extra_ok: bool = False) -> Any:
+    """Return `values` in the order of `labels`, if both have labels. `pair` names the two."""
+    own = labels_of(values)
+    if labels is None or own is None or own.equals(labels):
+        return values
+    if not (own.is_unique and labels.is_unique):
+        cause = "some labels are repeated"
+    elif (absent := labels[~labels.isin(own)]).size or (
+        not extra_ok and (absent := own[~own.isin(labels)]).size
+    ):
+        cause = f"one lacks {', '.join(map(repr, absent[:3].tolist()))}"
+    else:
+        return values.loc[labels]
+    raise ValueError(
+        f"{pair} have different indexes, whose labels do not match: {cause}. Give them the same "
+        "index, or pair them by position with .to_numpy()."
+    )
+
+
+def labelled(values: Array, index: pd.Index | None, columns: Any = None) -> Any:
+    """Return `values` as a pandas object if there are row labels, and as they are if not."""
+    if index is None:
+        return values
+    if values.ndim == 1:
+        return pd.Series(values, index=index, copy=True)
+    return pd.DataFrame(values, index=index, columns=columns, copy=True)

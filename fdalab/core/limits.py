@@ -1,0 +1,33 @@
+"""Limits on the size of a request, and cutting large jobs into blocks."""
+
+import math
+
+MAX_COEFFICIENTS = 5000
+MAX_CELLS = 500_000_000
+_CACHE = 80_000  # numbers that a processor's cache holds, with room for a few copies
+
+
+def check_cells(what: str, *shape: int, remedy: str = "Ask for fewer, or work in parts.") -> None:
+    """Refuse to make an array that would not fit in memory."""
+    if math.prod(shape) > MAX_CELLS:
+        raise ValueError(
+            f"{what} would need {' × '.join(f'{each:,}' for each in shape)} numbers, and the "
+            f"limit is {MAX_CELLS:,} (4 GB). {remedy}"
+        )
+
+
+def check_size(n_rows: int, n_columns: int) -> None:
+    """Refuse a model matrix that would not fit in memory."""
+    remedy = "Lower k, or look for a factor with very many levels."
+    if n_columns > MAX_COEFFICIENTS:
+        raise ValueError(
+            f"The model needs at least {n_columns:,} coefficients, and the limit is "
+            f"{MAX_COEFFICIENTS:,}. {remedy}"
+        )
+    check_cells("The model's rows × coefficients", n_rows, n_columns, remedy=remedy)
+
+
+def blocks(n_rows: int, width: int, least: int = 1) -> list[slice]:
+    """Cut rows of `width` numbers into blocks that stay in the cache, of at least `least` rows."""
+    step = max(_CACHE // max(width, 1), least)
+    return [slice(start, start + step) for start in range(0, max(n_rows, 1), step)]
