@@ -2,7 +2,6 @@
 
 import datetime
 import numbers
-import re
 from collections.abc import Collection
 from typing import Any
 
@@ -10,10 +9,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from fdalab.core.misreads import check_separator, text_diagnosis, title_advice
+
 Array = NDArray[Any]
 Indices = NDArray[np.intp]
 
-DATE_PATTERN = r"\s*(\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}|\d{1,2}[- ]\w{3,9}[- ]\d{2,4})(?![\d,])"
 _DATE_KINDS = ("datetime64", "datetime", "date")
 _TIME_ADVICE = " Give a length of time in days, and convert periods with .to_timestamp()."
 _EPOCH = pd.Timestamp("1970-01-01", tz="UTC")
@@ -48,7 +48,8 @@ def as_numbers(values: Any, name: str, *, missing_ok: bool = False) -> Array:
             )
         if not missing_ok:
             raise ValueError(
-                f"{name} has {np.isnan(array).sum()} missing value(s). Drop or fill them first."
+                f"{name} has {np.isnan(array).sum()} missing value(s), perhaps from empty rows in "
+                "a file. Drop those rows with dropna, or fill them."
             )
     return array
 
@@ -64,40 +65,6 @@ def _objects_as_numbers(raw: NDArray[Any], name: str) -> Array:
         raise ValueError(
             f"{name} must hold real numbers, but holds a {found}.{_TIME_ADVICE}"
         ) from None
-
-
-def text_diagnosis(texts: Collection[str]) -> str:
-    """Finish an error about numbers that arrived as text, with its likely cause and cure."""
-    strings = pd.Series(list(texts), dtype=object)
-    unreadable = strings[pd.to_numeric(strings, errors="coerce").isna()]
-    if unreadable.empty:
-        return f", such as {strings.iloc[0]!r}. Convert it with pandas.to_numeric."
-    example = f", such as {unreadable.iloc[0]!r}."
-    if re.match(DATE_PATTERN, unreadable.iloc[0]):
-        return f"{example} Convert dates with pandas.to_datetime, and give it their format."
-    if re.fullmatch(r"\s*[-+]?[\d. ]*,[\d.,]+([eE][-+]?\d+)?\s*", unreadable.iloc[0]):
-        return (
-            f"{example} If that is a decimal comma, read the file with decimal=','; if it "
-            "separates thousands, with thousands=','."
-        )
-    if re.search(r"\d", unreadable.iloc[0]) and not re.search(r"[^\W\d]", unreadable.iloc[0]):
-        return f"{example} Remove the symbols with .str.replace, then use pandas.to_numeric."
-    if len(unreadable) < len(strings):
-        return (
-            f"{example} Skip a row of units with skiprows=, or name the marks for missing "
-            "values with na_values=, when you read the file."
-        )
-    return f"{example} Move labels to the index with set_index."
-
-
-def check_separator(frame: pd.DataFrame, name: str) -> None:
-    """Refuse the frame that comes of reading a file with the wrong separator."""
-    header = str(frame.columns[0]) if frame.shape[1] == 1 else ""
-    if found := re.search(r"[;\t|,]", header):
-        raise ValueError(
-            f"{name} has the single column {header[:40]!r}, so the file was read with the wrong "
-            f"separator. Read it again with sep={found.group()!r}."
-        )
 
 
 def holds_dates(values: Any) -> bool:
@@ -170,7 +137,8 @@ def column(frame: pd.DataFrame, name: Any, frame_name: str = "data") -> pd.Serie
     """Return one column of a frame; if it is not there, suggest the nearest."""
     if name not in frame.columns:
         check_separator(frame, frame_name)
-        raise ValueError(f"{frame_name} has no column {name!r}. {suggestion(name, frame.columns)}")
+        advice = suggestion(name, frame.columns) + title_advice(frame)
+        raise ValueError(f"{frame_name} has no column {name!r}. {advice}")
     if isinstance(found := frame[name], pd.DataFrame):
         raise ValueError(f"{frame_name} has several columns named {name!r}. Rename all but one.")
     return found

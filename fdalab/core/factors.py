@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fdalab.core.checks import DATE_PATTERN, Array, Indices, suggestion, text_diagnosis
+from fdalab.core.checks import Array, Indices, suggestion
 from fdalab.core.limits import MAX_COEFFICIENTS, check_size
+from fdalab.core.misreads import DATE_PATTERN, check_distinct_labels, text_diagnosis
 
 # Digits with any marks between them, and perhaps a sign, brackets, a currency or a per cent sign.
 _LIKE_A_NUMBER = re.compile(
@@ -35,6 +36,8 @@ class Factor:
                 f"{MAX_COEFFICIENTS:,} coefficients. Leave out columns that only name the rows."
             )
         found = list(pd.Index(found)) if found.dtype.kind in "mM" else found.tolist()
+        if levels is None:
+            check_distinct_labels(found, name)
         if levels is None and categorical:
             levels = values.categories[np.unique(values.codes)]
         elif levels is None:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from fdalab.core.checks import Array, as_dates, as_times, as_vector, holds_dates
 from fdalab.core.labels import aligned, labelled, labels_of
+from fdalab.core.misreads import check_no_totals
 from fdalab.core.result import Fit, Frozen
 
 
@@ -32,6 +33,8 @@ class Points(Frozen):
             raise ValueError(f"x has {len(xs)} values and y has {len(ys)}; they must match.")
         if len(set(xs[: 4 * least].tolist())) < least and (found := len(np.unique(xs))) < least:
             raise ValueError(f"x has {found} distinct value(s), but at least {least} are needed.")
+        if first is not None or second is not None:
+            check_no_totals([ys] if holds_dates(x) else [ys, xs], "x and y")
         names = str(getattr(x, "name", None) or "x"), str(getattr(y, "name", None) or "y")
         return cls(xs, ys, second if first is None else first, names, holds_dates(x))
 

@@ -18,6 +18,7 @@ from fdalab.core.checks import (
 )
 from fdalab.core.factors import Factor, is_factor, level_positions
 from fdalab.core.labels import aligned, labels_of
+from fdalab.core.misreads import check_no_totals
 from fdalab.core.syntax import Node
 
 _FROM_NUMPY = ("log", "log2", "log10", "log1p", "exp", "sqrt", "abs", "sin", "cos", "tan")
@@ -88,6 +89,9 @@ class Variables:
             raise ValueError(
                 f"data has no complete rows{': nothing is in ' * bool(empty)}{', '.join(empty)}."
             )
+        if self._fitted:
+            numeric = (each for each in columns.values() if each.dtype.kind in "iuf")
+            check_no_totals((np.asarray(each, dtype=float) for each in numeric), role)
         self.columns, self.learned = columns, dict(learned or {})
         self._values: dict[Node, Value] = {}
 

@@ -11,6 +11,7 @@ from fdalab.core.bases import Basis
 from fdalab.core.checks import Array, Indices, as_numbers, as_vector, column, holds_dates
 from fdalab.core.labels import aligned, labelled, labels_of
 from fdalab.core.limits import blocks
+from fdalab.core.misreads import check_distinct_labels, check_no_totals
 from fdalab.core.result import Frozen
 
 
@@ -140,6 +141,7 @@ def read_long(data: Any, t: Any, values: Any, curve: Any, basis: Basis) -> Long:
     codes, labels = pd.factorize(column(data, curve), sort=True)
     if (codes < 0).any():
         raise ValueError(f"Column {curve!r} has missing values. Fill them or drop those rows.")
+    check_distinct_labels(labels.tolist(), f"Column {curve!r}")
     times = basis.locate(column(data, t), f"Column {t!r}")
     measured = as_vector(column(data, values), f"Column {values!r}", missing_ok=True)
     return Long(times, measured.copy(), pd.Index(labels, name=curve), codes, data.index)
@@ -155,6 +157,8 @@ def read_wide(t: Any, values: Any, basis: Basis) -> Wide:
     table = np.array(as_numbers(values, "values", missing_ok=True), ndmin=2, order="C")
     if table.ndim != 2 or not table.size:
         raise ValueError(f"values has shape {table.shape}, but needs (n_curves, len(t)).")
+    if frame is not None:
+        check_no_totals(table.T, "values")
     header = _header_of(values)
     if t is None and header is None:
         raise ValueError("t can be None only if values is a DataFrame whose header gives it.")
@@ -165,8 +169,11 @@ def read_wide(t: Any, values: Any, basis: Basis) -> Wide:
     times = basis.locate(t)
     basis.check_room(len(times))
 
+    along = header
+    if header is not None and header.inferred_type == "string":
+        along = pd.to_numeric(header, errors="coerce")
     down_the_rows = frame is not None and _holds(frame.index, times, basis)
-    if table.shape[1] != len(times) or (down_the_rows and not _holds(header, times, basis)):
+    if table.shape[1] != len(times) or (down_the_rows and not _holds(along, times, basis)):
         raise ValueError(
             f"values has shape {table.shape}, but needs a curve a row and a column for each of "
             f"the {len(times)} points of t."
@@ -175,8 +182,8 @@ def read_wide(t: Any, values: Any, basis: Basis) -> Wide:
     paired = frame is None and isinstance(t, pd.Series)
     if (
         not paired
-        and _holds(header, times, basis)
-        and not np.array_equal(basis.locate(header), times)
+        and _holds(along, times, basis)
+        and not np.array_equal(basis.locate(along), times)
     ):
         raise ValueError("t and the labels of values are in different orders. Pass t=None.")
     return Wide(times, table, None if frame is None else frame.index, header)

@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from typing import Any
 
 import numpy as np
@@ -29,13 +30,15 @@ def run(
 
     replicates = as_count(replicates, "replicates", most=1_000_000)
     seed, starts = as_count(seed, "seed", least=0), range(0, replicates, block)
-    tasks = [
+    tasks = (
         delayed(simulate)(scenario, min(block, replicates - start), stream(seed, scenario, start))
         for scenario in scenarios
         for start in starts
-    ]
-    results = Parallel(n_jobs, return_as="generator")(tasks)
-    blocks = list(tqdm(results, total=len(tasks), unit="block") if progress else results)
+    )
+    total = len(scenarios) * len(starts)
+    # Closing stops the workers, wherever an interrupt lands.
+    with closing(Parallel(n_jobs, return_as="generator")(tasks)) as results:
+        blocks = list(tqdm(results, total=total, unit="block") if progress else results)
     per_scenario = range(0, len(blocks), len(starts))
     return [
         pd.concat(blocks[first : first + len(starts)], ignore_index=True) for first in per_scenario
