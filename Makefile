@@ -1,9 +1,16 @@
+ifeq ($(OS),Windows_NT)
+PYTHON ?= python
+BIN := .venv/Scripts
+else
 PYTHON ?= python3
 BIN := .venv/bin
+endif
 READY := .venv/.installed
 INSTALL := $(BIN)/python -m pip install -q -c requirements.lock
+BUILD := $(BIN)/jupyter-book build . --config book/_config.yml --toc book/_toc.yml \
+	--path-output book --all -W --keep-going
 
-.PHONY: lab test book bench studies
+.PHONY: lab test book pdf browser bench studies
 
 lab: $(READY)
 	$(BIN)/fdalab start notebooks
@@ -17,8 +24,14 @@ test: $(READY)
 		--nbval --nbval-current-env --nbval-cell-timeout 120 tests fdalab notebooks
 
 book: $(READY)
-	$(BIN)/jupyter-book build . --config book/_config.yml --toc book/_toc.yml \
-		--path-output book --all -W --keep-going
+	$(BUILD)
+
+pdf: $(READY)
+	LATEXMKOPTS="-silent -halt-on-error" $(BUILD) --builder pdflatex
+
+browser: book
+	$(INSTALL) -e ".[browser]"
+	$(BIN)/pytest -q tests/browser
 
 bench: $(READY)
 	$(INSTALL) -r tests/benchmarks/requirements.txt

@@ -14,7 +14,20 @@ parse:
 html:
   home_page_in_navbar: true
 
+latex:
+  latex_engine: xelatex
+  use_jupyterbook_latex: false
+  latex_documents:
+    targetname: fdalab.tex
+    title: Regression beyond the straight line
+
 sphinx:
+  local_extensions:
+    ledger_page: _ext
+    pdf_lessons: _ext
+    pdf_outputs: _ext
+    pdf_parts: _ext
+    pdf_tables: _ext
   extra_extensions:
     - sphinx.ext.autodoc
     - sphinx.ext.napoleon
@@ -22,7 +35,7 @@ sphinx:
   config:
     # Left alone, this loads two scripts from the network.
     nb_ipywidgets_js: {}
-    myst_heading_anchors: 2
+    myst_heading_anchors: 3
     autodoc_typehints: none
     autodoc_member_order: bysource
     napoleon_use_ivar: true
@@ -33,3 +46,27 @@ sphinx:
     html_theme_options:
       navbar_persistent: []
       use_download_button: true
+
+    # The PDF. pdf_outputs.py typesets the HTML form of a table, and course.sty sets the look.
+    nb_mime_priority_overrides: [[latex, text/html, 5]]
+    latex_additional_files: [book/_ext/course.sty]
+    latex_domain_indices: false
+    latex_table_style: [booktabs]
+    latex_use_xindy: false
+    today_fmt: "%B %Y"
+    latex_elements:
+      papersize: a4paper
+      pointsize: 11pt
+      extraclassoptions: oneside
+      geometry: \usepackage[hmargin=28mm,vmargin=26mm,headheight=14pt]{geometry}
+      pxunit: 0.6bp
+      babel: \usepackage[british]{babel}
+      fontenc: \usepackage{mathpazo}\usepackage[no-math]{fontspec}
+      fontpkg: |
+        \defaultfontfeatures[P052]{Ligatures=TeX, Extension=.otf, UprightFont=*-Roman,
+          BoldFont=*-Bold, ItalicFont=*-Italic, BoldItalicFont=*-BoldItalic}
+        \setmainfont{P052}\setsansfont{P052}\setmonofont{DejaVu Sans Mono}[Scale=0.84]
+      fncychap: ""
+      makeindex: ""
+      printindex: ""
+      preamble: \usepackage{course}

@@ -7,6 +7,7 @@ parts:
       - file: notebooks/00_start_here
   - caption: I. Functional data
     chapters:
+      - file: book/part1
       - file: notebooks/01_curves_as_data
       - file: notebooks/02_functional_pca
       - file: notebooks/03_functional_regression
@@ -15,6 +16,7 @@ parts:
       - file: notebooks/06_honest_validation
   - caption: II. Wavelets and nonlinear models
     chapters:
+      - file: book/part2
       - file: notebooks/07_nonlinear_least_squares
       - file: notebooks/08_wavelets
       - file: notebooks/09_wavelet_regression
@@ -22,15 +24,24 @@ parts:
       - file: notebooks/11_choosing_a_family
   - caption: III. Robust regression
     chapters:
+      - file: book/part3
       - file: notebooks/12_m_estimation
       - file: notebooks/13_heavy_tails
       - file: notebooks/14_attenuation
   - caption: IV. Generalised additive models
     chapters:
+      - file: book/part4
       - file: notebooks/15_p_splines
       - file: notebooks/16_testing_a_smooth
       - file: notebooks/17_additive_models
       - file: notebooks/18_surfaces_and_binary_data
+  - caption: Capstone
+    chapters:
+      - file: notebooks/19_capstone
+  - caption: For teachers
+    chapters:
+      - file: book/teaching
+      - file: book/lesson_notes
   - caption: Manual
     chapters:
       - file: book/functional
@@ -38,8 +49,17 @@ parts:
       - file: book/formulas
       - file: book/robust
       - file: book/additive
+      - file: book/from_r
       - file: book/api
       - file: data/README
       - file: book/speed
       - file: book/developing
+      - file: book/publishing
       - file: CHANGELOG
+  - caption: Appendices
+    chapters:
+      - file: book/ledger
+      - file: book/differences
+      - file: book/notation
+      - file: book/glossary
+      - file: book/bibliography
