@@ -23,11 +23,13 @@ latex:
 
 sphinx:
   local_extensions:
+    attribute_docs: _ext
     ledger_page: _ext
     pdf_lessons: _ext
     pdf_outputs: _ext
     pdf_parts: _ext
     pdf_tables: _ext
+    without_thebe: _ext
   extra_extensions:
     - sphinx.ext.autodoc
     - sphinx.ext.napoleon
@@ -38,6 +40,7 @@ sphinx:
     myst_heading_anchors: 3
     autodoc_typehints: none
     autodoc_member_order: bysource
+    napoleon_google_docstring: false
     napoleon_use_ivar: true
     default_role: literal
     html_title: fdalab
@@ -58,7 +61,7 @@ sphinx:
       papersize: a4paper
       pointsize: 11pt
       extraclassoptions: oneside
-      geometry: \usepackage[hmargin=28mm,vmargin=26mm,headheight=14pt]{geometry}
+      geometry: \usepackage[hmargin=28mm,top=25mm,bottom=22mm,headheight=14pt]{geometry}
       pxunit: 0.6bp
       babel: \usepackage[british]{babel}
       fontenc: \usepackage{mathpazo}\usepackage[no-math]{fontspec}

@@ -1,0 +1,66 @@
+"""A lesson in a real JupyterLab."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+LESSON = Path(__file__).parents[2] / "notebooks/12_m_estimation.ipynb"
+PATIENCE = 120_000  # milliseconds
+
+
+@pytest.fixture
+def lesson_url(tmp_path):
+    """Serve a copy of the lesson, apart from the user's own Jupyter settings."""
+    shutil.copy(LESSON, tmp_path)
+    folders = ["JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR"]
+    settings = {name: str(tmp_path / name) for name in folders}
+    command = [sys.executable, "-m", "jupyterlab", "--no-browser", "--allow-root", "--ip=127.0.0.1"]
+    # The server would otherwise look for news, updates and extensions on the internet.
+    command += [
+        "--LabApp.news_url=None",
+        "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
+        "--LabApp.extension_manager=readonly",
+    ]
+    with subprocess.Popen(command, cwd=tmp_path, env=os.environ | settings) as server:
+        try:
+            info = read_when_written(tmp_path / f"JUPYTER_RUNTIME_DIR/jpserver-{server.pid}.json")
+            yield f"{info['url']}lab/tree/{LESSON.name}?token={info['token']}"
+        finally:
+            server.terminate()
+
+
+def read_when_written(path):
+    for _ in range(PATIENCE // 1000):
+        time.sleep(1)
+        if path.exists():
+            return json.loads(path.read_bytes())
+    pytest.fail("JupyterLab did not start.")
+
+
+def test_a_slider_redraws_its_figure(tab, lesson_url):
+    page = tab.page
+    page.set_default_timeout(PATIENCE)
+    # JupyterLab draws only the cells in view, so the window is made tall enough for them all.
+    page.set_viewport_size({"width": 1200, "height": 16_000})
+    page.goto(lesson_url)
+    page.get_by_text("| Idle").wait_for()
+    page.get_by_role("menuitem", name="Run", exact=True).click()
+    page.get_by_text("Run All Cells", exact=True).click()
+
+    cell = page.locator(".jp-CodeCell", has=page.get_by_role("slider"))
+    figure = cell.locator("img")
+    before = figure.get_attribute("src")
+    cell.get_by_role("slider").first.press("End")
+    expect(figure).not_to_have_attribute("src", before, timeout=PATIENCE)
+    assert figure.get_attribute("src").startswith("data:image/png")
+
+    expect(page.locator(".jp-InputPrompt", has_text="*")).to_have_count(0, timeout=PATIENCE)
+    assert page.locator("[data-mime-type$='jupyter.stderr']").all_text_contents() == []
+    assert tab.outside_requests == []
