@@ -8,6 +8,7 @@ parts:
   - caption: I. Functional data
     chapters:
       - file: book/part1
+        title: Introduction
       - file: notebooks/01_curves_as_data
       - file: notebooks/02_functional_pca
       - file: notebooks/03_functional_regression
@@ -17,6 +18,7 @@ parts:
   - caption: II. Wavelets and nonlinear models
     chapters:
       - file: book/part2
+        title: Introduction
       - file: notebooks/07_nonlinear_least_squares
       - file: notebooks/08_wavelets
       - file: notebooks/09_wavelet_regression
@@ -25,12 +27,14 @@ parts:
   - caption: III. Robust regression
     chapters:
       - file: book/part3
+        title: Introduction
       - file: notebooks/12_m_estimation
       - file: notebooks/13_heavy_tails
       - file: notebooks/14_attenuation
   - caption: IV. Generalised additive models
     chapters:
       - file: book/part4
+        title: Introduction
       - file: notebooks/15_p_splines
       - file: notebooks/16_testing_a_smooth
       - file: notebooks/17_additive_models

@@ -1,5 +1,6 @@
 """Typeset DataFrames and fit summaries in the PDF, from the HTML that the notebooks store."""
 
+import re
 from typing import Any
 
 from bs4 import BeautifulSoup, Tag
@@ -10,7 +11,8 @@ from sphinx.util.texescape import escape
 
 
 def _text(tag: Tag) -> str:
-    return escape(tag.get_text().strip(), "xelatex")
+    text = escape(tag.get_text().strip(), "xelatex")
+    return re.sub(" {2,}", r"\\qquad{}", text).replace('"', r"\textquotedbl{}")
 
 
 def _span(cell: Tag, attribute: str) -> int:

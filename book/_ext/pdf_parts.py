@@ -18,7 +18,9 @@ class MarkParts(SphinxPostTransform):
         captions = {part.items[0]: part.caption for part in front_page.subtrees}
         for page in self.document.findall(addnodes.start_of_file):
             if caption := captions.get(page["docname"]):
-                start = rf"\coursepart{{{escape(caption, 'xelatex')}}}"
+                opening = page.next_node(nodes.title).astext().startswith("Part ")
+                command = "partwithopening" if opening else "partwithoutopening"
+                start = rf"\{command}{{{escape(caption, 'xelatex')}}}"
                 page.insert(0, nodes.raw("", start, format="latex"))
 
 

@@ -53,6 +53,9 @@ class FitTables(SphinxPostTransform):
             widths = _widths(list(zip(*rows, strict=True)))
             for spec, width in zip(table.findall(nodes.colspec), widths, strict=True):
                 spec["colwidth"] = round(width + PADDING)
+            for paragraph in list(table.findall(nodes.paragraph)):
+                if not paragraph.children:  # it would add a blank line to its row
+                    paragraph.parent.remove(paragraph)
             table["classes"] = ["colwidths-given", *(["longtable"] if len(rows) > 6 else [])]
 
 
