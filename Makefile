@@ -34,7 +34,7 @@ browser: book
 	$(BIN)/pytest -q tests/browser
 
 bench: $(READY)
-	$(INSTALL) -r tests/benchmarks/requirements.txt
+	$(INSTALL) --no-deps -r tests/benchmarks/requirements.txt
 	for script in tests/benchmarks/bench_*.py; do $(BIN)/python $$script || exit 1; done
 
 studies: $(READY)

@@ -1,4 +1,12 @@
-"""The course's data sets. `data/README.md` gives each one's origin, credit and licence."""
+"""The course's data sets. `data/README.md` gives each one's origin, credit and licence.
+
+Examples
+--------
+>>> airquality().shape
+(153, 6)
+>>> canadian_weather().values.shape
+(35, 365)
+"""
 
 import os
 from pathlib import Path

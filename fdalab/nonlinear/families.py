@@ -404,7 +404,13 @@ def find_family(family: Any) -> CurveFamily:
 
 
 def curve_families() -> pd.DataFrame:
-    """Return the built-in families: name, number of parameters, LaTeX formula and relatives."""
+    """Return the built-in families: name, number of parameters, LaTeX formula and relatives.
+
+    Examples
+    --------
+    >>> curve_families().loc["f22", ["name", "parameters"]].astype(str).tolist()
+    ['Gompertz', '3']
+    """
     rows = {
         key: [
             each.name,

@@ -93,6 +93,12 @@ def identification(
         family that also holds the true curve with as many parameters counts as a hit; `rival`,
         the commonest wrong choice; and `beats_f24`, how often the truth scores better than f24.
         `plausible` is how often the truth is within 6 of the best BIC.
+
+    Examples
+    --------
+    >>> table = identification(20, truths=["f4"], sizes=[128], n_jobs=1, progress=False)
+    >>> table.pivot(index="relation", columns="criterion", values="hit_rate").columns.tolist()
+    ['aicc', 'bic', 'wavelet_median', 'wavelet_rmse']
     """
     check_choice(fitting, "fitting", ("global", "thesis_lm", "thesis_cg"))
     if cross_validation and fitting != "global":

@@ -58,6 +58,15 @@ def noisy_regressor(
     DataFrame
         A row for each noise, estimator and replicate, with the `intercept`, the `slope`, and the
         mean squared error `mse`.
+
+    Examples
+    --------
+    Noise of variance 60 on a series of variance about 60 halves the slope.
+
+    >>> loud = {"loud": noise.Normal(60**0.5)}
+    >>> table = noisy_regressor(20, noises=loud, n_jobs=1, progress=False)
+    >>> float(table["slope"].mean().round(1))
+    0.5
     """
     values = as_vector(
         read_table("hemisphere")["temperature"] if series is None else series, "series"

@@ -1,6 +1,7 @@
 """The mechanical part of a lesson's shape, read from the stored notebooks. nbval runs them."""
 
 import re
+from collections import Counter
 from pathlib import Path
 
 import nbformat
@@ -11,6 +12,15 @@ from fdalab.course import ledger
 PATHS = sorted((Path(__file__).parents[2] / "notebooks").glob("[0-9][0-9]_*.ipynb"))
 CELLS = {path.name: nbformat.read(path, as_version=4).cells for path in PATHS}
 CHECK = re.compile(r"exercise_\d+\.check\(")
+SECTIONS = [
+    "You will learn",
+    "You need",
+    "## Where it breaks",
+    "## Explore",
+    "## Exercises",
+    "## What to remember",
+    "## References",
+]
 notebooks = pytest.mark.parametrize("name", CELLS)
 lessons = pytest.mark.parametrize("name", list(CELLS)[1:])
 
@@ -23,6 +33,10 @@ def printed(cell):
     return "".join(output.get("text", "") for output in cell.outputs)
 
 
+def outline(cell):
+    return "[solution]" if "solution" in cell.metadata.get("tags", []) else cell.source
+
+
 def figures(cell):
     return [out for out in cell.get("outputs", []) if "image/png" in out.get("data", {})]
 
@@ -31,6 +45,16 @@ def test_every_item_of_the_ledger_is_reproduced_once():
     tags = [tag for cells in CELLS.values() for c in cells for tag in c.metadata.get("tags", [])]
     claimed = [tag.removeprefix("reproduces:") for tag in tags if tag.startswith("reproduces:")]
     assert sorted(claimed) == sorted(ledger.items().index)
+    by_source = Counter(item.split("-")[0] for item in claimed)
+    assert sorted(by_source.values()) == [8 + 6, 9 + 6, 6 + 25, 10 + 26]
+
+
+@notebooks
+def test_no_reproduced_number_can_drift_unseen(name):
+    """nbval compares every stored output but those of the fossil data, which unit tests hold."""
+    for cell in tagged(name, "nbval-ignore-output"):
+        if any(tag.startswith("reproduces:") for tag in cell.metadata["tags"]):
+            assert name[:2] in ("15", "16")
 
 
 @notebooks
@@ -47,8 +71,12 @@ def test_outputs_are_clean_and_figures_have_alt_text(name):
 @lessons
 def test_lesson_has_its_parts(name):
     prose = "\n".join(cell.source for cell in CELLS[name] if cell.cell_type == "markdown")
-    for part in ("You will learn", "You need", "minutes", "## Explore", "## What to remember"):
-        assert part in prose
+    assert list(dict.fromkeys(re.findall("|".join(SECTIONS), prose))) == SECTIONS
+    assert re.search(r"Allow \d+ minutes", prose) and 1500 <= len(prose.split()) <= 3200
+    assert "*On paper.*" in prose and "*Open.*" in prose
+    assert not re.search(r"```\{|\\tag\{", prose)
+    exercises = re.split(r"### Exercise", "".join(map(outline, CELLS[name])))[1:]
+    assert all("[solution]" in each for each in exercises)
     numbers = re.findall(rf"^### Exercise {int(name[:2])}\.(\d)", prose, flags=re.MULTILINE)
     assert len(numbers) >= 4 and numbers == [str(n + 1) for n in range(len(numbers))]
     assert sum(len(figures(cell)) for cell in CELLS[name]) >= 3

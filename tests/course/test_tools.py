@@ -1,4 +1,5 @@
 import matplotlib.pyplot as plt
+import nbformat
 import numpy as np
 import pytest
 
@@ -50,6 +51,17 @@ def test_start_adds_what_is_missing_and_overwrites_nothing(tmp_path, capsys):
     assert (folder / FIRST_LESSON).read_text() == "my work"
     assert lost.read_bytes() == original
     assert "1 lesson(s) added" in capsys.readouterr().out
+
+
+def test_a_handout_has_no_solutions_and_no_outputs(tmp_path):
+    main(["start", str(tmp_path), "--no-launch", "--no-solutions"])
+    paths = list(tmp_path.iterdir())
+    assert len(paths) == 20
+    for path in paths:
+        nbformat.validate(notebook := nbformat.read(path, as_version=4))
+        tags = {tag for cell in notebook.cells for tag in cell.metadata.get("tags", [])}
+        assert "exercise" in tags and "solution" not in tags
+        assert not any(cell.get("outputs") or "<details>" in cell.source for cell in notebook.cells)
 
 
 def test_start_explains_a_folder_that_cannot_be_made(tmp_path):
