@@ -56,11 +56,12 @@ def test_a_slider_redraws_its_figure(tab, lesson_url):
 
     cell = page.locator(".jp-CodeCell", has=page.get_by_role("slider"))
     figure = cell.locator("img")
+    figure.wait_for()
+    # A slider moved while later cells are still running does not always redraw.
+    expect(page.locator(".jp-InputPrompt", has_text="*")).to_have_count(0, timeout=PATIENCE)
     before = figure.get_attribute("src")
     cell.get_by_role("slider").first.press("End")
-    expect(figure).not_to_have_attribute("src", before, timeout=PATIENCE)
+    expect(figure).not_to_have_attribute("src", before, timeout=30_000)
     assert figure.get_attribute("src").startswith("data:image/png")
-
-    expect(page.locator(".jp-InputPrompt", has_text="*")).to_have_count(0, timeout=PATIENCE)
     assert page.locator("[data-mime-type$='jupyter.stderr']").all_text_contents() == []
     assert tab.outside_requests == []
