@@ -257,6 +257,8 @@ def bspline_matrix(t: Array, knots: Array, order: int, derivative: int = 0) -> A
     """Return the B-splines on a full knot sequence, or a derivative, a function a column."""
     from scipy import interpolate
 
+    if derivative >= order:  # SciPy 1.13 writes out of bounds if it is asked for these
+        return np.zeros((len(t), len(knots) - order))
     identity = np.eye(len(knots) - order)
     return interpolate.BSpline.construct_fast(knots, identity, order - 1)(t, nu=derivative)
 

@@ -1,5 +1,6 @@
 """The marks that a misread file leaves on a table, and what to tell its owner."""
 
+import math
 import re
 import unicodedata
 from collections.abc import Collection, Iterable
@@ -61,7 +62,10 @@ def check_no_totals(columns: Iterable[Any], name: str) -> None:
     """Refuse a last row that is the sum of the others in each of these arrays of numbers."""
     varied = False
     for values in columns:
-        if len(values) < 5 or not abs(np.nansum(values) - 2 * values[-1]) <= 1e-6 * abs(values[-1]):
+        if len(values) < 5:
+            return
+        above = values[:-1].sum(where=np.isfinite(values[:-1]))
+        if not math.isclose(above, values[-1], rel_tol=1e-6):
             return
         varied = varied or (values[-1] != 0 and len(set(values[:50].tolist())) > 4)
     if varied:
