@@ -124,19 +124,23 @@ def fossil() -> pd.DataFrame:
     import pooch
 
     folder = Path(os.environ.get("FDALAB_DATA") or pooch.os_cache("fdalab")).expanduser()
+    logger = pooch.get_logger()
+    level = logger.level
     try:
         offline = os.environ.get("FDALAB_OFFLINE")
         downloader = _refuse if offline else pooch.HTTPDownloader(timeout=5)
-        pooch.get_logger().setLevel("WARNING")
+        logger.setLevel("WARNING")
         path = pooch.retrieve(
             FOSSIL_URL, FOSSIL_SHA256, "fossil.txt.gz", folder, downloader=downloader
         )
     except (OSError, ValueError) as problem:
         raise OSError(
-            f"The fossil data are not in {folder}, and downloading them failed "
+            f"The fossil data are not in {folder}, or are damaged, and downloading them failed "
             f"({type(problem).__name__}). Save {FOSSIL_URL} in that folder, or in one that the "
             "environment variable FDALAB_DATA names."
         ) from problem
+    finally:
+        logger.setLevel(level)
     return pd.read_csv(path, sep=r"\s+")
 
 

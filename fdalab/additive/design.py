@@ -9,6 +9,7 @@ import numpy as np
 from fdalab.additive.specs import Spec
 from fdalab.additive.terms import Smooth, make_smooths
 from fdalab.core.checks import Array, as_vector, suggestion
+from fdalab.core.factors import Factor
 from fdalab.core.formula import Formula, orthonormaliser
 from fdalab.core.limits import check_size
 from fdalab.core.syntax import Node
@@ -99,7 +100,7 @@ def set_up(
     knots = _checked_knots(knots, specs)
     terms, parametric = formula.matrix(variables)
     names = [name for each in terms.values() for name in each]
-    check_size(len(variables), len(names) + sum(spec.least_size for spec in specs))
+    check_size(len(variables), len(names) + sum(_least_width(s, variables) for s in specs))
     mixing = orthonormaliser(parametric, names) * np.sqrt(len(variables))
 
     built, widths = [], [(label, len(each)) for label, each in terms.items()]
@@ -125,6 +126,11 @@ def set_up(
             block *= by
     penalties = _penalties(smooths, columns, size)
     return Design(formula, variables.learned, names, mixing, smooths, columns, *penalties), matrix
+
+
+def _least_width(spec: Spec, variables: Variables) -> int:
+    by = None if spec.by is None else variables[spec.by]
+    return spec.least_size * (len(by.levels) if isinstance(by, Factor) else 1)
 
 
 def _checked_knots(knots: Any, specs: list[Spec]) -> Mapping[str, Any]:

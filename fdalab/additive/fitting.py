@@ -119,7 +119,9 @@ def estimate(
     if family.linear:
         return minimise(search.move, search.evaluate(near, position), bounds, 1e-5)
 
-    if len(problem.y) > max(1000, 25 * problem.matrix.shape[1]):
+    # GCV and UBRE often have several optima, and a short cut could change which one is found.
+    many = len(problem.y) > max(1000, 25 * problem.matrix.shape[1]) and method in ("REML", "ML")
+    if problem.large or many:
         # Get close on quadratic approximations, each of which costs one pass over the rows.
         for _ in range(8):
             rough = minimise(search.move, search.evaluate(near, position), bounds, 1e-4)[0]

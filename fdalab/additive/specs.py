@@ -49,8 +49,8 @@ class Spec:
     @property
     def least_size(self) -> int:
         """A lower limit on the number of coefficients, known before any basis is built."""
-        less = self.function == "ti"
-        return math.prod(margin.k - less if margin.k else 1 for margin in self.margins) - 1
+        sizes = (1 if each.bs == "re" else each.k or 9 for each in self.margins)
+        return max(math.prod(size - (self.function == "ti") for size in sizes) - 1, 0)
 
     def names(self) -> list[str]:
         """Return the columns that the term uses."""

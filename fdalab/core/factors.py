@@ -11,10 +11,9 @@ from fdalab.core.checks import Array, Indices, suggestion
 from fdalab.core.limits import MAX_COEFFICIENTS, check_size
 from fdalab.core.misreads import DATE_PATTERN, check_distinct_labels, text_diagnosis
 
-# Digits with any marks between them, and perhaps a sign, brackets, a currency or a per cent sign.
-_LIKE_A_NUMBER = re.compile(
-    r"[\s'(<>$€£¥]*[-+−–]?[\s$€£¥]*(\d[\d.,'’\s]*|[.,]\d+)([eE][-+]?\d+)?[\s%$€£¥)-]*"
-)
+_LIKE_A_NUMBER = re.compile(r"\s*[-+−]?(\d[\d.,\s]*|[.,]\d+)([eE][-+]?\d+)?\s*%?\s*")
+# These can also be the names of a few groups, as in "$5" and "$10".
+_LIKE_AN_AMOUNT = re.compile(r"[-+−–\s'(<>$€£¥]*\d[\d.,'’\s]*[-\s%$€£¥)]*")
 _LIKE_A_DATE = re.compile(DATE_PATTERN + ".*")
 
 
@@ -35,14 +34,15 @@ class Factor:
                 f"The factor {name} has {len(found):,} levels, and the limit is "
                 f"{MAX_COEFFICIENTS:,} coefficients. Leave out columns that only name the rows."
             )
-        found = list(pd.Index(found)) if found.dtype.kind in "mM" else found.tolist()
+        kind = found.dtype.kind
+        found = list(pd.Index(found)) if kind in "mM" else found.tolist()
         if levels is None:
             check_distinct_labels(found, name)
         if levels is None and categorical:
             levels = values.categories[np.unique(values.codes)]
         elif levels is None:
-            in_words = any(isinstance(each, str) for each in found)
-            levels = pd.Index(sorted(found, key=_alphabetical if in_words else None))
+            in_order = sorted(found, key=None if kind in "biufM" else _alphabetical)
+            levels = pd.Index(in_order, tupleize_cols=False)
         return cls(level_positions(found, levels, name)[codes], levels)
 
     def __len__(self) -> int:
@@ -63,16 +63,20 @@ def _alphabetical(level: Any) -> tuple[str, str]:
     return str(level).casefold(), str(level)
 
 
-def level_positions(wanted: Any, levels: pd.Index, name: str) -> Indices:
+def level_positions(wanted: list[Any], levels: pd.Index, name: str) -> Indices:
     """Return where each of `wanted` stands among the levels of the factor `name`."""
     positions = {level: position for position, level in enumerate(levels.tolist())}
-    try:
+    if all(each in positions for each in wanted):
         return np.array([positions[each] for each in wanted], dtype=np.intp)
-    except KeyError as unknown:
+    # pandas is slower, but it also matches text to dates, and numbers to intervals.
+    matched = levels.get_indexer(wanted)
+    if (matched < 0).any():
+        unknown = wanted[matched.argmin()]
         raise ValueError(
-            f"{name} has no level {unknown} in the data that were fitted. "
-            f"{suggestion(unknown.args[0], positions)}"
-        ) from None
+            f"{name} has no level {unknown!r} in the data that were fitted. "
+            f"{suggestion(unknown, positions)}"
+        )
+    return matched
 
 
 def is_factor(values: Any, name: str) -> bool:
@@ -86,7 +90,10 @@ def is_factor(values: Any, name: str) -> bool:
         return pd.api.types.infer_dtype(found) in ("boolean", "interval")
     texts = [str(each) for each in found[: MAX_COEFFICIENTS + 1]]
     counts = np.bincount(codes)[: len(texts)]
-    for pattern, kind in ((_LIKE_A_DATE, "dates"), (_LIKE_A_NUMBER, "numbers")):
+    suspects = {_LIKE_A_NUMBER: "numbers"}
+    if len(found) > max(10, len(codes) / 4):
+        suspects = {_LIKE_A_DATE: "dates", **suspects, _LIKE_AN_AMOUNT: "numbers"}
+    for pattern, kind in suspects.items():
         alike = [place for place, text in enumerate(texts) if pattern.fullmatch(text)]
         if alike and (2 * counts[alike].sum() >= counts.sum() or 2 * len(alike) > len(texts)):
             raise ValueError(

@@ -17,7 +17,7 @@ def aligned(values: Any, labels: pd.Index | None, pair: str, *, extra_ok: bool =
     own = labels_of(values)
     if labels is None or own is None or own.equals(labels):
         return values
-    if not (own.is_unique and labels.is_unique):
+    if not own.is_unique:
         cause = "some labels are repeated"
     elif (absent := labels[~labels.isin(own)]).size or (
         not extra_ok and (absent := own[~own.isin(labels)]).size

@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 MAX_COEFFICIENTS = 5000
 MAX_CELLS = 500_000_000
 _CACHE = 80_000  # numbers that a processor's cache holds, with room for a few copies
@@ -9,11 +11,23 @@ _CACHE = 80_000  # numbers that a processor's cache holds, with room for a few c
 
 def check_cells(what: str, *shape: int, remedy: str = "Ask for fewer, or work in parts.") -> None:
     """Refuse to make an array that would not fit in memory."""
-    if math.prod(shape) > MAX_CELLS:
-        raise ValueError(
-            f"{what} would need {' × '.join(f'{each:,}' for each in shape)} numbers, and the "
-            f"limit is {MAX_CELLS:,} (4 GB). {remedy}"
-        )
+    cells = math.prod(shape)
+    if cells > MAX_CELLS:
+        limit = f"{MAX_CELLS:,} (4 GB)"
+    elif cells > 10_000_000 and not _has_room(2 * cells):
+        limit = "the memory that this process can get"
+    else:
+        return
+    needed = " × ".join(f"{each:,}" for each in shape)
+    raise ValueError(f"{what} would need {needed} numbers, and the limit is {limit}. {remedy}")
+
+
+def _has_room(cells: int) -> bool:
+    try:
+        np.empty(cells)  # it is never written to, so it takes no time
+    except MemoryError:
+        return False
+    return True
 
 
 def check_size(n_rows: int, n_columns: int) -> None:

@@ -60,15 +60,15 @@ def title_advice(frame: pd.DataFrame) -> str:
 
 def check_no_totals(columns: Iterable[Any], name: str) -> None:
     """Refuse a last row that is the sum of the others in each of these arrays of numbers."""
-    varied = False
+    varied = 0
     for values in columns:
         if len(values) < 5:
             return
         above = values[:-1].sum(where=np.isfinite(values[:-1]))
         if not math.isclose(above, values[-1], rel_tol=1e-6):
             return
-        varied = varied or (values[-1] != 0 and len(set(values[:50].tolist())) > 4)
-    if varied:
+        varied += values[-1] != 0 and len(set(values[:50].tolist())) > 4
+    if varied > 1:  # in one column, it could be chance
         raise ValueError(
             f"The last row of {name} is the sum of the rows above it, so it seems to be a row of "
             "totals. Drop it with .iloc[:-1]; if it is real, move it higher up."

@@ -34,7 +34,7 @@ class Points(Frozen):
         if len(set(xs[: 4 * least].tolist())) < least and (found := len(np.unique(xs))) < least:
             raise ValueError(f"x has {found} distinct value(s), but at least {least} are needed.")
         if first is not None or second is not None:
-            check_no_totals([ys] if holds_dates(x) else [ys, xs], "x and y")
+            check_no_totals([ys, xs], "x and y")
         names = str(getattr(x, "name", None) or "x"), str(getattr(y, "name", None) or "y")
         return cls(xs, ys, second if first is None else first, names, holds_dates(x))
 

@@ -141,6 +141,7 @@ def read_long(data: Any, t: Any, values: Any, curve: Any, basis: Basis) -> Long:
     codes, labels = pd.factorize(column(data, curve), sort=True)
     if (codes < 0).any():
         raise ValueError(f"Column {curve!r} has missing values. Fill them or drop those rows.")
+    basis.check_room(np.bincount(codes).max())
     check_distinct_labels(labels.tolist(), f"Column {curve!r}")
     times = basis.locate(column(data, t), f"Column {t!r}")
     measured = as_vector(column(data, values), f"Column {values!r}", missing_ok=True)

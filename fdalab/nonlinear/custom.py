@@ -86,8 +86,10 @@ def _one_by_one(family: CurveFamily, x: Array, parameters: Any) -> Array:
 
 def _at_once(family: CurveFamily, x: Array, parameters: Any) -> Array:
     """Do the same in one call. Every row of x is the same."""
-    shape = np.broadcast(x, *parameters).shape
-    return np.broadcast_to(family(x.reshape(-1, x.shape[-1])[0], *parameters), shape)
+    # Copies of one shape, since the function may work in place.
+    columns = np.array(np.broadcast_arrays(*parameters))
+    values = family(x.reshape(-1, x.shape[-1])[0], *columns)
+    return np.broadcast_to(values, np.broadcast(x, columns[0]).shape)
 
 
 def _broadcasts(family: CurveFamily, x: Array, draws: Array) -> bool:

@@ -19,7 +19,7 @@ from fdalab.core.limits import check_cells
 
 
 def _generator(shape: Any, seed: Any) -> np.random.Generator:
-    check_cells("The noise", *np.atleast_1d(shape).tolist())
+    check_cells("The noise", *np.atleast_1d(1 if shape is None else shape).tolist())
     return np.random.default_rng(seed)
 
 
@@ -83,5 +83,5 @@ class AR1:
 
     def __call__(self, shape: Any, seed: Any = 0) -> Array:
         shocks = Normal(self.sd)(shape, seed)
-        shocks[..., 0] /= np.sqrt(1 - self.rho**2)  # so that the series starts as it goes on
+        shocks[..., :1] /= np.sqrt(1 - self.rho**2)  # so that the series starts as it goes on
         return scipy.signal.lfilter([1], [1, -self.rho], shocks)

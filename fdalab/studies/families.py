@@ -103,8 +103,10 @@ def identification(
     check_choice(fitting, "fitting", ("global", "thesis_lm", "thesis_cg"))
     if cross_validation and fitting != "global":
         raise ValueError("cross_validation needs fitting='global'.")
-    counts = [as_count(n, "Each of sizes", least=16, most=100_000) for n in sizes]
-    scenarios = list(itertools.product(map(str, truths), map(str, relations), counts))
+    counts = [as_count(n, "Each of sizes", least=16, most=100_000) for n in np.ravel(sizes)]
+    scenarios = list(
+        itertools.product(np.ravel(truths).tolist(), np.ravel(relations).tolist(), counts)
+    )
     for truth, relation, _ in scenarios:
         simulate_scenario(truth, relation, 1)  # refuses a bad name before any worker starts
     simulate = partial(

@@ -74,6 +74,8 @@ def noisy_regressor(
     as_count(len(values), "The length of series", least=8, most=1_000_000)
     if not np.ptp(values[: len(values) // 2]):
         raise ValueError("The first half of series is constant, so no line can be fitted.")
+    if not isinstance(noises, Mapping | None):
+        raise ValueError("noises must be a dict, as in {'heavy': fdalab.noise.Cauchy()}.")
     kinds = dict(THESIS_NOISES if noises is None else noises)
     names = [estimators] if isinstance(estimators, str) else estimators
     methods = dict(names) if isinstance(names, Mapping) else {name: name for name in names}

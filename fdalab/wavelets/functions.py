@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from fdalab.core.checks import Array, as_numbers
+from fdalab.core.limits import blocks, check_cells
 
 
 def filters(wavelet: str) -> tuple[Array, Array]:
@@ -39,13 +40,18 @@ def scaling_function(t: Any, wavelet: str = "db2") -> Array:
     halves = [padded[size + 2 * rows - columns + digit] for digit in (0, 1)]
     # A double has 53 digits. After them come zeros, whose product leaves φ at the integers.
     at_integers = np.linalg.matrix_power(halves[0], 128).mean(axis=1)
-    whole, fraction = np.divmod(times.ravel(), 1)
-    values = np.tile(at_integers, (len(whole), 1))
-    for place in range(53, 0, -1):
-        digit = np.floor(fraction * 2.0**place) % 2
-        values = np.where(digit[:, None], values @ halves[1].T, values @ halves[0].T)
-    picked = values[np.arange(len(whole)), np.clip(whole, 0, size - 1).astype(int)]
-    return np.where((whole >= 0) & (whole < size), picked, 0).reshape(times.shape)
+
+    def evaluate(some: Array) -> Array:
+        whole, fraction = np.divmod(some, 1)
+        values = np.tile(at_integers, (len(whole), 1))
+        for place in range(53, 0, -1):
+            digit = np.floor(fraction * 2.0**place) % 2
+            values = np.where(digit[:, None], values @ halves[1].T, values @ halves[0].T)
+        picked = values[np.arange(len(whole)), np.clip(whole, 0, size - 1).astype(int)]
+        return np.where((whole >= 0) & (whole < size), picked, 0)
+
+    parts = [evaluate(times.flat[some]) for some in blocks(times.size, size)]
+    return np.concatenate(parts).reshape(times.shape)
 
 
 def wavelet_function(t: Any, wavelet: str = "db2") -> Array:
@@ -57,5 +63,6 @@ def wavelet_function(t: Any, wavelet: str = "db2") -> Array:
     array([ 1., -1.])
     """
     g = filters(wavelet)[1]
+    check_cells("The wavelet's terms", np.size(t), len(g))
     shifted = 2 * as_numbers(t, "t")[..., None] - np.arange(len(g))
     return np.sqrt(2) * scaling_function(shifted, wavelet) @ g

@@ -76,7 +76,9 @@ class InvariantMethod:
         if (repeats := len(y) - len(means)) >= len(means):
             sigma = np.sqrt(np.sum((y - means[self.position]) ** 2, axis=0) / repeats)
         else:
-            usable = spreads[0][..., 0] > 0.1 * np.median(spreads[0])
+            # Between far points the grid is a straight line, whose details are only rounding.
+            least = max(0.1 * np.median(spreads[0]), 1e-3 * spreads[0].max())
+            usable = spreads[0][..., 0] > least
             sigma = _MAD_TO_SD * np.median(np.abs(details[0][usable] / spreads[0][usable]), axis=0)
 
         limit = strictness * sigma * np.sqrt(2 * np.log(size))

@@ -143,3 +143,28 @@ def test_a_tiny_parameter_has_a_standard_error():
     t = np.arange(31.0)
     y = 100 / (1 + np.exp(4.5 - 0.3 * t)) + np.random.default_rng(0).normal(size=31)
     assert (fl.fit_curve("f1", t + 1990, y).se > 0).all()
+
+
+def in_place(x, size, rate):
+    rate *= -1
+    curve = size * x
+    curve *= np.exp(rate * x)
+    return curve
+
+
+def one_at_a_time(x, size, rate):
+    return float(size) * x * np.exp(-rate * x)
+
+
+@pytest.mark.parametrize("function", [in_place, one_at_a_time])
+def test_a_function_may_work_in_place_or_need_plain_numbers(function):
+    x = np.linspace(0.1, 10, 60)
+    assert_allclose(fl.fit_curve(function, x, function(x, 3, 0.5)).params, [3, 0.5], rtol=1e-6)
+
+
+@pytest.mark.parametrize("frequency", [0.2, 0.5, 0.9])
+def test_a_wave_on_even_x_is_not_aliased(frequency):
+    x = np.arange(50)
+    y = 2 * np.sin(frequency * x + 1) + np.random.default_rng(0).normal(0, 0.3, 50)
+    fit = fl.fit_curve(lambda x, size, w, phase: size * np.sin(w * x + phase), x, y)
+    assert abs(fit.params["w"]) == pytest.approx(frequency, abs=0.02)

@@ -118,3 +118,17 @@ def test_a_fit_neither_changes_its_data_nor_changes_with_them(method):
     x[:], y[:] = 0, 0
     assert_allclose(flat(fit.fitted) + flat(fit.residuals), Y)
     assert_allclose(flat(fit.fitted), flat(method(X, Y).fitted))
+
+
+def test_weights_follow_their_labels_through_a_bootstrap():
+    table = pd.DataFrame({"x": X, "y": Y, "w": X % 7 + 1})
+    sample = table.sample(frac=1, replace=True, random_state=0)
+    by_label = fl.gam("y ~ x", sample, weights=table["w"])
+    assert_allclose(by_label.params, fl.gam("y ~ x", sample, weights="w").params)
+
+
+def test_levels_that_are_dates_or_intervals_can_be_asked_for_in_plain_terms():
+    table = pd.DataFrame({"y": Y, "band": pd.cut(X, [0, 100, 300])})
+    table["day"] = pd.to_datetime(np.where(X > 100, "2020-01-02", "2020-01-01"))
+    assert_allclose(fl.gam("y ~ band", table).predict([50]), Y[X <= 100].mean())
+    assert_allclose(fl.gam("y ~ factor(day)", table).predict(["2020-01-01"]), Y[X <= 100].mean())

@@ -42,8 +42,8 @@ def test_misread_numbers_are_named(name, case):
         (f"Field notes,,\n{CLEAN}", "skiprows"),
         (CLEAN.replace("north", " north ", 1), "differ only in their spaces"),
         (CLEAN.replace("á", "a\N{COMBINING ACUTE ACCENT}", 1), "accent"),
-        (CLEAN.replace("north", "31 Jan 2024").replace("Málaga", "1 Feb 2024"), "to_datetime"),
-        (CLEAN.replace("north", "$12").replace("Málaga", "$15"), "numbers as text"),
+        (TABLE.assign(site=pd.to_datetime(X, unit="D")).to_csv(), "to_datetime"),
+        (TABLE.assign(site=[f"${each}" for each in X]).to_csv(), "numbers as text"),
     ],
     ids=["semicolons", "title", "stray space", "accent", "dates", "money"],
 )
@@ -64,6 +64,19 @@ def test_a_wide_file():
         curves_of(table.iloc[:, ::-1], T)
     with pytest.raises(ValueError, match="row of totals"):
         curves_of(pd.concat([table, table.sum().to_frame().T]), None)
+
+
+@pytest.mark.parametrize(
+    "groups", [["<30", "30-60", ">60"], ["$0", "$5"], ["1 bis 24", "25 bis 34"]]
+)
+def test_groups_may_be_named_by_amounts(groups):
+    table = TABLE.assign(g=np.resize(groups, len(X)))
+    assert_allclose(fl.gam("y ~ g", table).fitted, table.groupby("g")["y"].transform("mean"))
+
+
+def test_one_column_that_adds_up_is_chance():
+    fit = fl.gam("y ~ g", {"y": [1, 0, 2, 3, 1, 4, 0, 11], "g": list("aaaabbbb")}, "poisson")
+    assert_allclose(fit.predict(["a", "b"]), [6 / 4, 16 / 4], rtol=1e-6)
 
 
 def test_a_rare_event_in_the_last_row_is_no_total():

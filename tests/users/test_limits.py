@@ -1,5 +1,7 @@
 """A request too large for memory is refused, with its limit, before the memory is asked for."""
 
+import subprocess
+import sys
 import tracemalloc
 
 import numpy as np
@@ -50,3 +52,15 @@ def test_refused_with_little_memory(request_):
         assert tracemalloc.get_traced_memory()[1] < 100e6
     finally:
         tracemalloc.stop()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces this cap")
+def test_a_request_within_the_limit_but_over_a_memory_cap():
+    code = """
+import resource, numpy as np, fdalab as fl
+resource.setrlimit(resource.RLIMIT_AS, (3 * 2**30,) * 2)
+x = np.linspace(0, 1, 200_000)
+fl.gam("y ~ s(x, k=1500)", {"x": x, "y": x * x})
+"""
+    run = subprocess.run([sys.executable, "-c", code], capture_output=True)
+    assert "the limit is the memory" in run.stderr.decode().splitlines()[-1]

@@ -120,3 +120,10 @@ def test_any_text_gives_a_model_or_a_clear_error(function, text):
     else:
         assert_allclose(fit.predict(TABLE), fit.fitted, atol=1e-6 * np.abs(fit.fitted).max())
         assert np.isfinite(fit.fitted).all() and "nan" not in repr(fit)
+
+
+@given(seeds, st.sampled_from(["db2", "sym4"]))
+def test_a_wavelet_fit_to_skewed_x_has_no_units(seed, wavelet):
+    rng = np.random.default_rng(seed)
+    x, y = rng.lognormal(0, 2, 33), rng.normal(size=33)
+    close(*(fl.wavelet_regression(x * unit, y, wavelet).fitted for unit in (1, 1000)))
