@@ -19,19 +19,33 @@ MAY_IMPORT = {
 }
 
 
+def imports(path):
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+            yield from (prefix + each.name for each in node.names)
+
+
 @pytest.mark.parametrize("package", MAY_IMPORT)
 def test_imports_run_one_way(package):
-    imported = {
-        node.module.split(".")[1]
-        for path in (SOURCE / package).glob("*.py")
-        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
-        if isinstance(node, ast.ImportFrom) and node.module.startswith("fdalab.")
-    }
-    assert imported - {package} <= MAY_IMPORT[package]
+    names = {name for path in (SOURCE / package).glob("*.py") for name in imports(path)}
+    ours = {name.split(".")[1] for name in names if name.startswith("fdalab.")}
+    assert ours - {package} <= MAY_IMPORT[package]
 
 
-def test_import_loads_nothing_heavy():
-    code = "import sys, fdalab; print(*sys.modules)"
+def test_only_the_plotting_modules_import_matplotlib():
+    paths = [path for package in MAY_IMPORT for path in (SOURCE / package).glob("*.py")]
+    drawing = {path.name for path in paths if any("matplotlib" in each for each in imports(path))}
+    assert drawing == {"plots.py", "drawing.py"}
+
+
+def test_type_checkers_see_the_public_names():
+    declared = {name.split(".")[-1] for name in imports(SOURCE / "__init__.py") if "fdalab" in name}
+    assert declared == set(fl.__all__) == set(dir(fl))
+
+
+def test_the_public_names_load_nothing_heavy():
+    code = "import sys; from fdalab import *; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
     assert not loaded & {"matplotlib", "statsmodels", "IPython", "ipywidgets", "jupyterlab"}
 

@@ -3,6 +3,7 @@
 import numbers
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -101,19 +102,19 @@ class Curves(Frozen):
         orders = (self.derivative_order, other.derivative_order)
         return self.basis.inner_products(other.basis, orders) @ other.coefficients.T
 
-    @property
-    def centre(self) -> Array:
+    @cached_property
+    def _centre(self) -> Array:
         """The coefficients of the mean curve."""
         return np.ones(len(self)) @ self.coefficients / len(self)
 
     @property
     def centred(self) -> Array:
         """The coefficients of the curves less their mean."""
-        return self.coefficients - self.centre
+        return self.coefficients - self._centre
 
     def mean(self) -> "Curves":
         """Return the mean curve."""
-        return self.with_coefficients(self.centre)
+        return self.with_coefficients(self._centre)
 
     def variance(self, t: Any) -> Array:
         """Return the variance across the curves at each `t`, with divisor n - 1."""
@@ -139,7 +140,7 @@ class Curves(Frozen):
     def _deviations(self, t: Any) -> Array:
         if len(self) < 2:
             raise ValueError("A variance needs at least two curves.")
-        return self.with_coefficients(self.centred / np.sqrt(len(self) - 1))(t)
+        return self.with_coefficients(self._centred / np.sqrt(len(self) - 1))(t)
 
     def plot(self, ax: Any = None, **line_style: Any) -> Any:
         """Draw the curves on `ax`, or on new axes, and return them. Options go to `ax.plot`."""

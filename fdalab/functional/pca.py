@@ -121,7 +121,7 @@ def leading_components(curves: Curves, most: int) -> FPCA:
     check_curves(curves)
     # With the Gram matrix W = LL', the rows of CL have the same geometry as the curves.
     root, centred = curves.basis.penalty_root(curves.derivative_order).T, curves.centred
-    size = np.linalg.norm(curves.centre @ root) * np.sqrt(len(curves))
+    size = np.linalg.norm(curves.mean().coefficients @ root) * np.sqrt(len(curves))
     squares, axes = np.linalg.eigh(root.T @ (centred.T @ centred) @ root)
     total = squares.sum()
     shares = squares[::-1] / (total + 1e-300)

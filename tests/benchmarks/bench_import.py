@@ -1,8 +1,13 @@
 """The cost of `import fdalab`, beside that of the libraries it cannot do without."""
 
+import compileall
 import subprocess
 import sys
 import time
+
+import fdalab
+
+IMPORTS = ["import numpy, pandas, scipy.linalg", "import fdalab", "from fdalab import *"]
 
 
 def seconds(code):
@@ -12,10 +17,8 @@ def seconds(code):
 
 
 if __name__ == "__main__":
-    runs = [
-        (seconds("import fdalab"), seconds("import numpy, pandas, scipy.linalg")) for _ in range(9)
-    ]
-    ours, floor = map(min, zip(*runs, strict=True))
-    print(
-        f"\n`import fdalab`: {ours:.2f} s, {ours / floor:.2f} times NumPy, pandas and scipy.linalg"
-    )
+    compileall.compile_dir(fdalab.__path__[0], quiet=1)  # as pip has done for the others
+    least = [min(each) for each in zip(*(map(seconds, IMPORTS) for _ in range(9)), strict=True)]
+    print("\n| Import | Time | Share of the first |\n|---|---|---|")
+    for code, each in zip(IMPORTS, least, strict=True):
+        print(f"| `{code}` | {each:.2f} s | {each / least[0]:.2f} |")
