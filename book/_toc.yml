@@ -48,6 +48,7 @@ parts:
       - file: book/lesson_notes
   - caption: Manual
     chapters:
+      - file: book/inputs
       - file: book/functional
       - file: book/nonlinear
       - file: book/formulas

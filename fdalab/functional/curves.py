@@ -140,7 +140,7 @@ class Curves(Frozen):
     def _deviations(self, t: Any) -> Array:
         if len(self) < 2:
             raise ValueError("A variance needs at least two curves.")
-        return self.with_coefficients(self._centred / np.sqrt(len(self) - 1))(t)
+        return self.with_coefficients(self.centred / np.sqrt(len(self) - 1))(t)
 
     def plot(self, ax: Any = None, **line_style: Any) -> Any:
         """Draw the curves on `ax`, or on new axes, and return them. Options go to `ax.plot`."""
