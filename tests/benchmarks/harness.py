@@ -12,7 +12,7 @@ from dataclasses import dataclass, field, replace
 import matplotlib.pyplot as plt
 import numpy as np
 
-_PATIENCE = 0.2  # seconds of repeats, for each side of each task
+_PATIENCE = 0.4  # seconds of repeats, for each side of each task
 plt.switch_backend("Agg")
 
 
@@ -57,7 +57,7 @@ def _race(sides):
     while going := [
         name
         for name, each in times.items()
-        if sum(each) < (2 if len(each) < 3 else _PATIENCE) and len(each) < 200
+        if sum(each) < (3 if len(each) < 3 else _PATIENCE) and len(each) < 200
     ]:
         for name in going:
             seconds, answers[name] = sides[name]()
