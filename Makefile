@@ -6,11 +6,12 @@ PYTHON ?= python3
 BIN := .venv/bin
 endif
 READY := .venv/.installed
+REVEAL := book/_build/npm/.reveal-5.2.1
 INSTALL := $(BIN)/python -m pip install -q -c requirements.lock
 BUILD := $(BIN)/jupyter-book build . --config book/_config.yml --toc book/_toc.yml \
 	--path-output book --all -W --keep-going
 
-.PHONY: lab test book pdf browser bench studies
+.PHONY: lab test book pdf slides browser bench studies
 
 lab: $(READY)
 	$(BIN)/fdalab start notebooks
@@ -29,7 +30,10 @@ book: $(READY)
 pdf: $(READY)
 	LATEXMKOPTS="-silent -halt-on-error" $(BUILD) --builder pdflatex
 
-browser: book
+slides: $(READY) $(REVEAL)
+	$(BIN)/python book/_slides/build.py
+
+browser: book slides
 	$(INSTALL) -e ".[browser]"
 	$(BIN)/pytest -q tests/browser
 
@@ -39,6 +43,10 @@ bench: $(READY)
 
 studies: $(READY)
 	$(BIN)/python data/results/regenerate.py
+
+book/_build/npm/.reveal-%:
+	npm install --prefix $(@D) --no-save --ignore-scripts --no-audit --no-fund reveal.js@$*
+	touch $@
 
 $(READY): requirements.lock pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(None if sys.version_info >= (3, 11) else \

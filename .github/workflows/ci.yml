@@ -49,8 +49,9 @@ jobs:
           sudo apt-get update
           sudo apt-get install -y --no-install-recommends texlive-xetex texlive-fonts-recommended \
             latexmk lmodern fonts-urw-base35 fonts-dejavu-core fonts-dejavu-extra
+      # The browser target builds the site and the slides. The runner comes with npm.
       - run: make browser pdf
-      - run: cp book/_build/latex/fdalab.pdf book/_build/html/
+      - run: cp -r book/_build/latex/fdalab.pdf book/_build/slides book/_build/html/
       - uses: actions/upload-pages-artifact@v4
         with:
           path: book/_build/html
