@@ -27,7 +27,7 @@ function bestCut(body) {
   const cost = (node) => {
     const above = Math.max(...nodes.slice(0, nodes.indexOf(node)).map(bottom));
     const bond = Object.entries(BONDS).find(([selector]) => node.matches(selector))?.[1] ?? 0;
-    const stranded = total - above < 130 ? 600 : 0; // A line or two would be left alone.
+    const stranded = Math.min(above, total - above) < 130 ? 600 : 0; // A line or two would be left alone.
     return Math.abs(above - target) + bond + stranded + (above > body.clientHeight ? 1e4 : 0);
   };
   return nodes.slice(1).sort((a, b) => cost(a) - cost(b))[0];
