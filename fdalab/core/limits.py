@@ -1,8 +1,7 @@
 """Limits on the size of a request, and cutting large jobs into blocks."""
 
 import math
-
-import numpy as np
+import mmap
 
 MAX_COEFFICIENTS = 5000
 MAX_CELLS = 500_000_000
@@ -24,8 +23,8 @@ def check_cells(what: str, *shape: int, remedy: str = "Ask for fewer, or work in
 
 def _has_room(cells: int) -> bool:
     try:
-        np.empty(cells)  # it is never written to, so it takes no time
-    except MemoryError:
+        mmap.mmap(-1, 8 * cells).close()  # it is never written to, so it takes no time
+    except OSError:
         return False
     return True
 

@@ -39,7 +39,7 @@ def searchable(family: CurveFamily, x: Array, y: Array) -> tuple[Shape, Any]:
 
     candidates = draws[:, ~linear] if not linear.all() else np.empty((1, 0))
     return Shape(
-        parts, candidates, np.inf, lambda x, _: (x,), can_bin=len(x) > 2000, unit=0
+        parts, candidates, np.inf, lambda x, _: (x,), can_bin=len(x) > 600, unit=0
     ), to_parameters
 
 

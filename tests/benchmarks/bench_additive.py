@@ -12,9 +12,6 @@ from r_session import RSession
 import fdalab as fl
 
 CHAPTER = runpy.run_path(str(Path(__file__).parents[1] / "reference" / "chapter.py"))["MODELS"]
-PYGAM = {"gaussian": pygam.LinearGAM, "binomial": pygam.LogisticGAM, "poisson": pygam.PoissonGAM}
-# bam rounds the covariates or approximates the score, and pyGAM tries 11 values of one λ.
-ROUGH = 0.2
 r = RSession("mgcv")
 
 
@@ -44,11 +41,13 @@ def fitting(name, formula, n, family, in_pygam=False):
     else:
         peers["exact bam"] = r.peer(f"fitted(bam({formula}, {family}(), d))")
     if in_pygam:
-        x, model = data[list("abcd")].to_numpy(), PYGAM[family]
+        x, model = data[list("abcd")].to_numpy(), pygam.LinearGAM
         peers["pyGAM"] = in_python(
             lambda: model(n_splines=10).gridsearch(x, data["y"], progress=False).predict_mu(x)
         )
-    return Task(f"`gam`, {name}", lambda: fl.gam(formula, data, family).fitted, peers, ROUGH)
+    # bam rounds the covariates and approximates the score; pyGAM tries 11 values of a single λ.
+    rough = ("bam", "exact bam", "pyGAM")
+    return Task(f"`gam`, {name}", lambda: fl.gam(formula, data, family).fitted, peers, 0.01, rough)
 
 
 def every_task(n):
@@ -80,6 +79,8 @@ def every_task(n):
     ]:
         yield Task(f"GAM: `{name}`", ours, {"mgcv": r.peer(theirs)}, 0.01)
     yield Task("GAM: `effect`, simultaneous", lambda: fit.effect(0, simultaneous=True))
+    by = fl.gam("y ~ g + s(a, by=g)", data.assign(g=data["b"] > 0.5))
+    yield Task("GAM: `difference`", lambda: by.difference("s(a)", True, False))
     peers = {"mgcv": r.peer("anova(line, fit, test = 'F')$F[2]")}
     yield Task("`anova`", lambda: fl.anova(line, fit)["F"].iloc[1], peers, 0.01)
 
@@ -106,4 +107,4 @@ def chapter(_):
 if __name__ == "__main__":
     table("n rows", every_task, (200, 2000, 20_000))
     table("n rows", many_rows, (200_000, 1_000_000))
-    table("The chapter's model, fitted times", chapter, (1,))
+    table("The chapter's model", chapter, (0,))

@@ -67,6 +67,11 @@ def every_task(n):
     ranking = fl.identify(x, y)
     yield Task("ranking: `summary`", lambda: printed(ranking))
     yield Task("ranking: `plot`", lambda: drawn(ranking.plot))
+    yield Task("`simulate_scenario`", lambda: fl.studies.simulate_scenario("f1", "weak", n))
+    yield Task(
+        "`curve_families`, `find_family`",
+        lambda: list(map(fl.find_family, fl.curve_families().index)),
+    )
 
 
 if __name__ == "__main__":

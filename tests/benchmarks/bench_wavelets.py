@@ -42,6 +42,9 @@ def every_task(n):
 
     peers = {"wavethresh": r.peer("parts(y)")}
     yield Task("`multiresolution`", lambda: fl.multiresolution(y, "haar").parts["detail 1"], peers)
+    parts = fl.multiresolution(y)
+    yield Task("parts: `summary`", lambda: printed(parts))
+    yield Task("parts: `plot`", lambda: drawn(parts.plot))
     yield Task("`scaling_function`", lambda: fl.scaling_function(3 * x))
     yield Task("`wavelet_function`", lambda: fl.wavelet_function(3 * x))
 

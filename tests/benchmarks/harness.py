@@ -13,6 +13,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 
 _PATIENCE = 0.4  # seconds of repeats, for each side of each task
+_ROUGH = 0.2
 plt.switch_backend("Agg")
 
 
@@ -25,6 +26,8 @@ class Task:
     peers: dict[str, Callable] = field(default_factory=dict)
     tolerance: float = 1e-6
     """The difference allowed, as a share of the largest of our numbers."""
+    approximate: tuple[str, ...] = ()
+    """Peers that fit the same model by a rougher method, and so are allowed `_ROUGH`."""
 
 
 def in_python(run, times=1):
@@ -88,7 +91,7 @@ def _measure(task, size, disagreements):
     for name, theirs in answers.items() if ours is not None else ():
         count = min(np.size(ours), np.size(theirs))
         gap = np.abs(np.ravel(ours)[:count] - np.ravel(theirs)[:count]).max() / np.abs(ours).max()
-        if not gap <= task.tolerance:
+        if not gap <= (_ROUGH if name in task.approximate else task.tolerance):
             disagreements.append(f"{task.name} at {size:,} differs from {name} by {gap:.1e}")
     cell = f"{_duration(seconds)}, {max(_peak_memory(task.ours), 1):.0f} MiB"
     ratios = [f"{_short(times[name] / seconds)}× {name}" for name in sorted(times, key=times.get)]
@@ -108,7 +111,9 @@ def table(title, tasks_at, sizes):
                 if re.search("".join(sys.argv[1:]), task.name):
                     rows.setdefault(task.name, []).append(_measure(task, size, disagreements))
     if rows:
-        print(f"\n| {title} | {' | '.join(f'{size:,}' for size in sizes)} |")
+        print(
+            f"\n| {title} | {' | '.join(f'{size:,}' if size else 'Its own data' for size in sizes)} |"
+        )
         print("|---" * (1 + len(sizes)) + "|")
     for name, cells in rows.items():
         print(f"| {name} | {' | '.join(cells)} |", flush=True)
