@@ -56,7 +56,7 @@ def _inverse_gram(design: Array, weighted: Array) -> Array:
     have emptied; it does not move the point at which the steps stop.
     """
     gram = weighted @ design.mT
-    diagonal = gram.reshape(len(gram), -1)[:, :: gram.shape[1] + 1]
+    diagonal = np.einsum("kii->ki", gram)
     diagonal += 1e-15 * diagonal.sum(axis=1, keepdims=True) + 1e-300
     return np.linalg.inv(gram)
 

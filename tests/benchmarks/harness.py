@@ -111,9 +111,8 @@ def table(title, tasks_at, sizes):
                 if re.search("".join(sys.argv[1:]), task.name):
                     rows.setdefault(task.name, []).append(_measure(task, size, disagreements))
     if rows:
-        print(
-            f"\n| {title} | {' | '.join(f'{size:,}' if size else 'Its own data' for size in sizes)} |"
-        )
+        heads = (f"{size:,}" if size else "On its own data" for size in sizes)
+        print(f"\n| {title} | {' | '.join(heads)} |")
         print("|---" * (1 + len(sizes)) + "|")
     for name, cells in rows.items():
         print(f"| {name} | {' | '.join(cells)} |", flush=True)
