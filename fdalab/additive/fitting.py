@@ -119,9 +119,9 @@ def estimate(
     if family.linear:
         return minimise(search.move, search.evaluate(near, position), bounds, 1e-5)
 
-    # GCV and UBRE often have several optima, and a short cut could change which one is found.
-    many = len(problem.y) > max(1000, 25 * problem.matrix.shape[1]) and method in ("REML", "ML")
-    if problem.large or many:
+    if problem.large:
+        if free_theta:  # with too small a θ, the short cut below would smooth real terms away
+            near = Expansion(problem.with_theta(_theta_by_moments(near)), near.centre)
         # Get close on quadratic approximations, each of which costs one pass over the rows.
         for _ in range(8):
             rough = minimise(search.move, search.evaluate(near, position), bounds, 1e-4)[0]
@@ -134,12 +134,19 @@ def estimate(
             if gain < 5:
                 break
     if free_theta:
-        position = np.append(position, 0)
+        position = np.append(position, np.log(near.problem.family.theta))
         bounds = np.append(bounds[0], _LOG_THETA[0]), np.append(bounds[1], _LOG_THETA[1])
     search = replace(search, quadratic=False, free_theta=free_theta)
     first = search.evaluate(near, position)
     first = search.with_theta_curvature(first) if free_theta else first
     return minimise(search.move, first, bounds, 2e-3 if problem.large else 2e-5)
+
+
+def _theta_by_moments(near: Expansion) -> float:
+    """Return the θ at which μ + μ²/θ matches the squared residuals."""
+    problem, mu = near.problem, near.problem.family.link.mean(near.eta)
+    excess = problem.weights @ ((problem.y - mu) ** 2 / mu - 1) / (problem.weights @ mu)
+    return float(1 / np.clip(excess, 0.01, 100))
 
 
 def _balanced(penalties: Array, information: Array) -> Array:

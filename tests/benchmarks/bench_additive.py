@@ -47,6 +47,8 @@ def fitting(name, formula, n, family, in_pygam=False):
         )
     # bam rounds the covariates and approximates the score; pyGAM tries 11 values of a single λ.
     rough = ("bam", "exact bam", "pyGAM")
+    if "s(a, b)" in formula and n > 2000:  # the two programs draw different knots
+        rough += ("gam",)
     return Task(f"`gam`, {name}", lambda: fl.gam(formula, data, family).fitted, peers, 0.01, rough)
 
 
