@@ -48,13 +48,14 @@ def thin_plate(
     knots = _thinned(distinct, max(MAX_KNOTS, k))
     unit = float(np.abs(knots - centre).max())
     scaled, dimension = (knots - centre) / unit, knots.shape[1]
+    line = _Line(scaled[:, 0], m)
     if dimension > 1 or len(knots) < 250:
         kernel = np.empty((len(knots),) * 2)
         for rows in blocks(*kernel.shape):
             kernel[rows] = _kernel(scaled[rows], scaled, m, unit)
         values, vectors = _leading_eigenpairs(lambda rows: rows @ kernel, len(knots), k)
     else:
-        values, vectors = _leading_eigenpairs(_Line(scaled[:, 0], m).at_knots, len(knots), k)
+        values, vectors = _leading_eigenpairs(line.at_knots, len(knots), k)
 
     # The radial weights must be orthogonal to the polynomials. Reflections that start from the
     # last eigenvector leave each remaining function near one of the leading eigenvectors.
@@ -66,7 +67,7 @@ def thin_plate(
         return Radial(scaled, vectors @ free, m, centre, unit), penalty
 
     pieces = np.zeros((2 * m, k, len(knots) + 1))
-    pieces[:, :-m] = _Line(scaled[:, 0], m).pieces((vectors @ free).T)
+    pieces[:, :-m] = line.pieces((vectors @ free).T)
     pieces[:m, -m:] = np.eye(m)[..., None]
     pieces[m:, :, [0, -1]] = 0  # beyond the knots the high powers cancel, but for rounding
     return _recentred(knots[:, 0], scaled[:, 0], pieces), penalty

@@ -14,9 +14,8 @@ from fdalab.core.checks import Array
 
 _NEGLIGIBLE = 1e-8
 _DEPENDENT = 1e-13
-_RESOLVED = (
-    1e-6  # eigenvalues of M'M that are a smaller share of its size have lost too many digits
-)
+# Eigenvalues of M'M that are a smaller share of its size have lost too many digits.
+_RESOLVED = 1e-6
 
 
 @dataclass(frozen=True, eq=False)

@@ -91,10 +91,8 @@ class BandedRegression(CurveRegression):
     def band(self, t: Any, level: float = 0.95) -> pd.DataFrame:
         """Return β(t) with its pointwise band: columns fit, se, lower and upper."""
         fit, se = self.beta(t)[0], self.sigma * np.linalg.norm(self._spread(t), axis=0)
-        values, basis = (
-            band_values(fit, se, band_multiple(level, self.df_residual)),
-            self.beta.basis,
-        )
+        values = band_values(fit, se, band_multiple(level, self.df_residual))
+        basis = self.beta.basis
         return band_table(values, pd.Index(basis.as_axis(basis.locate(t)), name="t"))
 
     def plot(self, ax: Any = None) -> Any:

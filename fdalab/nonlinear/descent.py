@@ -73,7 +73,7 @@ def from_start(residuals: Callable[[Array], Array], start: Array, method: str) -
     def jacobian(scaled: Array) -> Array:
         path.append(scaled * sizes)  # it is asked for at each point that is accepted
         slopes = differences(residuals, path[-1], 1e-6 * (np.abs(path[-1]) + 1e-3 * sizes))
-        return slopes * sizes
+        return usable(slopes) * sizes
 
     end = optimize.leastsq(
         lambda scaled: np.fmax(np.fmin(residuals(scaled * sizes), 1e100), -1e100),
@@ -90,7 +90,10 @@ def from_start(residuals: Callable[[Array], Array], start: Array, method: str) -
 
 
 def differences(function: Callable[[Array], Array], at: Array, steps: Array) -> Array:
-    """Return the Jacobian by central differences, a parameter a column; zero where undefined."""
-    rises = np.array([function(at + h) - function(at - h) for h in np.diag(steps)])
-    rises[~np.isfinite(rises)] = 0
-    return rises.T / (2 * steps)
+    """Return the Jacobian by central differences, a parameter a column."""
+    return np.array([function(at + h) - function(at - h) for h in np.diag(steps)]).T / (2 * steps)
+
+
+def usable(slopes: Array) -> Array:
+    """Return a curve's slopes with zero wherever they are undefined."""
+    return np.where(np.isfinite(slopes), slopes, 0)

@@ -14,7 +14,7 @@ from fdalab.core.penalized import factorise
 from fdalab.core.result import Summary, band_multiple, band_table, band_values, estimates_table
 from fdalab.core.scatter import Points, ScatterFit
 from fdalab.nonlinear.custom import evaluate, searchable, unaliased
-from fdalab.nonlinear.descent import METHODS, differences, from_start
+from fdalab.nonlinear.descent import METHODS, differences, from_start, usable
 from fdalab.nonlinear.families import CurveFamily, find_family
 from fdalab.nonlinear.search import THOROUGH, Batch, Effort, frame_of, global_search
 from fdalab.nonlinear.shapes import Frame
@@ -98,7 +98,7 @@ class CurveFit(ScatterFit):
 
     @np.errstate(all="ignore")
     def _jacobian(self, x: Array) -> Array:
-        return differences(lambda b: self._at(x, b), self._values, self._steps)
+        return usable(differences(lambda b: self._at(x, b), self._values, self._steps))
 
     @cached_property
     def _slopes(self) -> Array:
