@@ -74,8 +74,14 @@ class Design:
         return tuple(t for s in tied for t in self.columns[s.label].reshape(s.n_groups, -1).T)
 
     def to_standard(self) -> Array:
-        """Return the matrix that turns the working coefficients into the usual ones, in order."""
-        copies = (np.kron(np.eye(each.n_groups), each.to_standard) for each in self.smooths)
+        """Return the matrix that turns the working coefficients into the usual ones, in order.
+
+        Where levels sum to zero, the last is left out, since the others give it.
+        """
+        copies = (
+            np.kron(np.eye(each.n_groups - each.term.sums_to_zero, each.n_groups), each.to_standard)
+            for each in self.smooths
+        )
         order = [self.parametric_columns, *(self.columns[each.label] for each in self.smooths)]
         blocks = [each for each in (self.parametric_mixing, *copies) if each.size]
         return linalg.block_diag(*blocks)[:, np.argsort(np.concatenate(order))]

@@ -35,7 +35,7 @@ def test_blocks_give_the_dense_fit(formula, options, monkeypatch):
         fits.append(pickle.loads(pickle.dumps(fl.gam(formula, DATA, **options))))
     blocks, dense = fits
     assert blocks._fit.design.blocked and not dense._fit.design.blocked
-    assert (blocks.score, blocks.aic) == pytest.approx((dense.score, dense.aic), abs=0.01)
+    assert (blocks.score, blocks.aic) == pytest.approx((dense.score, dense.aic), abs=1e-4)
     for table in (
         lambda fit: fit.band(DATA),
         lambda fit: fit.predict_terms(),
