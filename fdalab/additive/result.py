@@ -231,8 +231,8 @@ class GAM(Fit):
         if any(len(names) > 1 for each in fit.design.parametrics for names in each.names.values()):
             terms = self.parametric_terms
             tables["Parametric terms with several coefficients"] = terms[terms["df"] > 1]
-        tables["Approximate significance of smooth terms"] = self._smooth_terms
-        tables = {heading: _readable(table) for heading, table in tables.items() if len(table)}
+        tables["Approximate significance of smooth terms"] = self.smooth_terms
+        tables = {heading: table for heading, table in tables.items() if len(table)}
         if name.endswith("ML") and any(each.term.random for each in fit.design.smooths):
             tables["Standard deviations, with 95% limits"] = self.variance_components
         notes = [
@@ -392,8 +392,3 @@ class GAM(Fit):
             smooths = [each for each in smooths if each.term == smooths[0].term]
         view = panels.View(residuals, too_far, derivative, with_mean, coverage)
         return plots.plot_panels(panels.panels(self._fit, smooths, view), ax, rug=rug)
-
-
-def _readable(table: pd.DataFrame) -> pd.DataFrame:
-    shown = ["<2e-16" if p < 2e-16 else f"{p:.3g}" for p in table["p-value"]]
-    return table.assign(**{"p-value": shown})

@@ -29,8 +29,14 @@ def _show(value: object) -> str:
     return f"{value:.0f}" if 1e4 <= abs(value) < 1e7 else f"{value:.4g}"
 
 
+def _show_p_value(p: float) -> str:
+    return "" if np.isnan(p) else "<2e-16" if p < 2e-16 else f"{p:.3g}"
+
+
 def _as_text(table: pd.DataFrame) -> pd.DataFrame:
-    cells = np.frompyfunc(_show, 1, 1)(table.to_numpy(object))
+    cells = table.to_numpy(object, copy=True)
+    for name, column in zip(table.columns, cells.T, strict=True):
+        column[:] = [*map(_show_p_value if name == "p-value" else _show, column)]
     return pd.DataFrame(cells, table.index, table.columns, dtype=object)
 
 
@@ -145,7 +151,7 @@ class Fit(Reported):
 
 def table_of(columns: Mapping[str, ArrayLike], index: Sequence[str] | pd.Index) -> pd.DataFrame:
     """Return columns of numbers as a table."""
-    return pd.DataFrame(columns, index, dtype=float)
+    return pd.DataFrame(np.array([*columns.values()], dtype=float).T, index, list(columns))
 
 
 def estimates_table(

@@ -166,8 +166,6 @@ class RobustFit(Coefficients):
         tables = {"Coefficients": table.assign(**{"p-value": self.p_values})}
         if wide := [term for term, names in self._coding.layout.terms.items() if len(names) > 1]:
             tables["Terms with several coefficients"] = self._term_tests(wide)
-        for table in tables.values():
-            table["p-value"] = ["<2e-16" if p < 2e-16 else f"{p:.3g}" for p in table["p-value"]]
         notes = list(self.cautions)
         if self._lags is not None:
             notes.append(f"The standard errors allow for autocorrelation (lags: {self._lags}).")

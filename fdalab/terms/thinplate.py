@@ -54,14 +54,13 @@ def thin_plate(
     knots = distinct if len(distinct) <= MAX_KNOTS else _thinned(distinct, k)
     unit = float(np.abs(knots - centre).max())
     scaled, dimension = (knots - centre) / unit, knots.shape[1]
-    line = _Line(scaled[:, 0], m)
     if dimension > 1 or len(knots) < _FEW_KNOTS:
-        kernel = np.zeros((len(knots),) * 2)
+        kernel = np.empty((len(knots),) * 2)
         for rows in blocks(*kernel.shape):  # the product reads only one triangle
             kernel[rows, : rows.stop] = _kernel(scaled[rows], scaled[: rows.stop], m, unit)
         times: Callable[[Array], Array] = partial(blas.dsymv, 1.0, kernel.T)
     else:
-        times = line.at_knots
+        times = _Line(scaled[:, 0], m).at_knots
     roots = np.sqrt(_importance(scaled)) if len(knots) < len(distinct) else np.ones(len(knots))
     values, vectors = _leading_eigenpairs(lambda v: roots * times(roots * v), len(knots), k)
     vectors *= roots[:, None]
@@ -76,7 +75,7 @@ def thin_plate(
         at_knots = (vectors * values / roots[:, None] ** 2) @ free
         return Radial(scaled, vectors @ free, at_knots, m, centre, unit), penalty
 
-    pieces = np.zeros((2 * m, k, len(knots) - 1))
+    line, pieces = _Line(scaled[:, 0], m), np.zeros((2 * m, k, len(knots) - 1))
     pieces[:, :-m] = line.pieces((vectors @ free).T[:, None])[..., :-1].swapaxes(0, 1)
     pieces[:m, -m:] = np.eye(m)[..., None]
     # Beyond the knots the high powers cancel.
@@ -127,7 +126,7 @@ def _polynomials(points: Array, m: int) -> Array:
     exponents: list[tuple[int, ...]] = [()]
     for _ in points.T:
         exponents = [(power, *e) for e in exponents for power in range(m - sum(e))]
-    return np.column_stack([np.prod(points**e, axis=1) for e in exponents])
+    return np.column_stack([math.prod(map(pow, points.T, e)) for e in exponents])
 
 
 class _Line:
@@ -171,7 +170,8 @@ def _leading_eigenpairs(times: Callable[[Array], Array], size: int, k: int) -> t
     else:
         start = np.random.default_rng(0).normal(size=size)
         operator = LinearOperator((size, size), times, dtype=float)
+        steps = min(2 * k, 5 * k // 3 + 9)  # enough for most data, in up to three dimensions
         # Only the last vector stops at this tolerance, and it is then right to about 1e-9.
-        values, vectors = eigsh(operator, k, v0=start, tol=1e-6)
+        values, vectors = eigsh(operator, k, v0=start, ncv=steps, tol=1e-6)
     leading = np.sort(np.argsort(-np.abs(values))[:k])[::-1]
     return values[leading], vectors[:, leading]
