@@ -1,14 +1,16 @@
 """The pictures of a series split by scale."""
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator
 
 from fdalab.core.checks import Array, Indices
-from fdalab.core.drawing import axes, plain, short_dates
+from fdalab.core.drawing import axes, new_panels, plain, short_dates
 
 _COLUMNS = 1000  # more than a figure has pixels across
+_MOST_NAMES = 24  # that fit one above another
 
 
 def outline(x: Array, y: Array) -> Indices:
@@ -26,10 +28,13 @@ def outline(x: Array, y: Array) -> Indices:
 
 def plot_parts(parts: pd.DataFrame, ax: Axes | None) -> Axes:
     """Draw the sum and each part, shifted so that they do not overlap."""
-    ax, series = axes(ax), parts.to_numpy().T
+    ax, series = ax or new_panels(1, 1, plt.rcParams["figure.figsize"])[0], parts.to_numpy().T
     total, places = series.sum(axis=0), np.arange(len(parts))
     times = parts.index.to_timestamp() if isinstance(parts.index, pd.PeriodIndex) else parts.index
-    gap, floor, margin = 0.15 * np.ptp(total) or 1, 0.0, ax.get_yaxis_transform()
+    # Even beside flat parts, the gap must leave room for a name.
+    heights = np.ptp(total) + np.ptp(series, axis=1).sum()
+    gap = max(0.15 * np.ptp(total), heights / max(_MOST_NAMES - len(series), 1)) or 1
+    floor, margin = 0.0, ax.get_yaxis_transform()
     for name, values in zip(["series", *parts], [total, *series], strict=True):
         shifted, shown = values - values.max() + floor, outline(places, values)
         colour = "0.3" if name == "series" else "C0"
