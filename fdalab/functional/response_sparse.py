@@ -31,6 +31,7 @@ from fdalab.functional.uncertainty import Uncertainty
 
 _UNSEEN = 1e-13  # of the largest eigenvalue of the information
 _UNDERSMOOTHING = 10
+_SLOW = 1.5  # the frequency of one whole wave is below this
 
 
 class _Whitened(Gaussian):
@@ -52,14 +53,25 @@ class _Equations:
 
     @classmethod
     def of(
-        cls, columns: Columns, population: Pooled, measured: Long, size: float = 1
+        cls,
+        columns: Columns,
+        population: Pooled,
+        measured: Long,
+        size: float = 1,
+        fastest: float = np.inf,
     ) -> "_Equations":
-        """Weigh the measurements as if they were of this population, multiplied by `size`."""
+        """Weigh the measurements as if they were of this population, multiplied by `size`.
+
+        Its variation at frequencies above `fastest` is counted as independent noise.
+        """
         basis, functions = population.coordinates.basis, population.coordinates.functions
         products = _products(measured, basis, functions)
         root = np.linalg.lstsq(functions, population.shapes)[0]
+        fast = population.coordinates.frequencies > fastest
+        noise = population.sigma**2 + np.sum(root[fast] ** 2)
+        root[fast] = 0
         # B'V⁻¹ = (B'BΣ + σ²I)⁻¹B', whose size does not grow with the points.
-        matrices = products[..., :-1] @ (root @ root.T) + population.sigma**2 * np.eye(len(root))
+        matrices = products[..., :-1] @ (root @ root.T) + noise * np.eye(len(root))
         solved = np.linalg.solve(size**2 * matrices, products)
         return cls(columns, population, size * root, solved[..., :-1], solved[..., -1])
 
@@ -142,7 +154,11 @@ class FromMeasurements:
 
     @classmethod
     def of(cls, curves: Curves, columns: Columns, origin: Uncertainty) -> "FromMeasurements":
-        """Fit with the covariance of the curves, and again with that of the residuals."""
+        """Fit with the covariance of the curves, and again with that of the residuals.
+
+        The first covariance contains the effects themselves, and so would explain a fast one
+        away as variation between the curves. Only its slow part is used.
+        """
         (n, width), basis, population = columns.matrix.shape, curves.basis, origin.smoothing
         check_size(1, width * basis.n_basis)
         check_cells("Pooled curves as responses", 4 * n, basis.n_basis, basis.n_basis)
@@ -150,7 +166,7 @@ class FromMeasurements:
         measured, every = _measurements(curves, origin), np.ones(width, dtype=bool)
         with threads_for(width * basis.n_basis):
             size = np.sqrt(np.mean(origin.factors**2))
-            first = _Equations.of(columns, population, measured, size)
+            first = _Equations.of(columns, population, measured, size, _SLOW)
             beta = first.solve(every, pilot=True)[0]
             means = first.design @ beta @ population.coordinates.functions.T
             left = replace(measured, values=measured.values - measured.evaluate(means, basis))

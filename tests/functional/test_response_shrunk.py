@@ -95,14 +95,14 @@ def test_curves_are_taken_as_they_are_if_lam_was_given_or_does_no_harm():
     assert_allclose(fit.beta["(Intercept)"].coefficients, arctic.coefficients, atol=1e-9)
 
 
-def test_a_fast_effect_is_seldom_taken_for_variance_between_pooled_curves():
-    t, errors = np.linspace(0, 1, 61), []
-    for seed in range(10):
+@pytest.mark.parametrize(("n", "points", "speed"), [(35, 4, 20), (20, 4, 20), (12, 30, 10)])
+def test_a_fast_effect_is_not_taken_for_variance_between_pooled_curves(n, points, speed):
+    t = np.linspace(0, 1, 61)
+    for seed in range(8):
         rng = np.random.default_rng(seed)
-        x, effect = rng.normal(size=35), 3 * np.sin(20 * t)
-        values = np.outer(x, effect) + rng.normal(size=(35, 1)) + rng.normal(0, 0.2, (35, 61))
-        seen = rng.uniform(size=values.shape).argsort() < 4
+        x, effect = rng.normal(size=n), 3 * np.sin(speed * t)
+        values = np.outer(x, effect) + rng.normal(size=(n, 1)) + rng.normal(0, 0.2, (n, 61))
+        seen = rng.uniform(size=values.shape).argsort() < points
         curves = fl.smooth(t, np.where(seen, values, np.nan), fl.BSpline((0, 1), 20))
         fit = fl.function_on_scalar(curves, "x", {"x": x})
-        errors.append(np.std(fit.beta["x"](t) - effect))
-    assert np.median(errors) < 0.5
+        assert np.std(fit.beta["x"](t) - effect) < np.std(effect) / 3
