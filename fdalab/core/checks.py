@@ -15,10 +15,13 @@ from fdalab.core.misreads import check_separator, text_diagnosis, title_advice
 Array = NDArray[Any]
 Indices = NDArray[np.intp]
 
+_VAST = 1e150
 _TIME_ADVICE = " Give a length of time in days, and convert periods with .to_timestamp()."
 
 
-def as_numbers(values: object, name: str, *, missing_ok: bool = False) -> Array:
+def as_numbers(
+    values: object, name: str, *, missing_ok: bool = False, vast_ok: bool = False
+) -> Array:
     """Return `values` as floats. The result may share memory with them: never write to it."""
     values = as_pandas(values)
     if isinstance(values, pd.DataFrame):
@@ -40,13 +43,18 @@ def as_numbers(values: object, name: str, *, missing_ok: bool = False) -> Array:
     if raw.dtype.kind not in "biuf":
         raise ValueError(f"{name} must hold real numbers, not {raw.dtype} values.{_TIME_ADVICE}")
     array = raw.astype(float, copy=False)
-    if not np.isfinite(array).all():
+    if not np.vdot(flat := array.ravel("K"), flat) < _VAST**2:
         if count := np.isinf(array).sum():
             raise ValueError(
                 f"{name} has {count} infinite value(s), perhaps from log(0) or a division by "
                 "zero. Correct or remove them."
             )
-        if not missing_ok:
+        if (vast := flat[np.abs(flat) > _VAST]).size and not vast_ok:
+            raise ValueError(
+                f"{name} has {vast.size} value(s) too large to square, such as {vast[0]:.3g}. If "
+                "they mark missing values, make them NaN; otherwise change the units."
+            )
+        if not missing_ok and np.isnan(array).any():
             raise ValueError(
                 f"{name} has {np.isnan(array).sum()} missing value(s), perhaps from empty rows in "
                 "a file. Drop those rows with dropna, or fill them."
@@ -74,9 +82,11 @@ def as_times(values: ArrayLike, name: str, *, missing_ok: bool = False) -> Array
     return as_vector(values, name, missing_ok=missing_ok)
 
 
-def as_vector(values: object, name: str, *, missing_ok: bool = False) -> Array:
+def as_vector(
+    values: object, name: str, *, missing_ok: bool = False, vast_ok: bool = False
+) -> Array:
     """Return a one-dimensional array of floats; a single column counts as one."""
-    array = np.atleast_1d(as_numbers(values, name, missing_ok=missing_ok))
+    array = np.atleast_1d(as_numbers(values, name, missing_ok=missing_ok, vast_ok=vast_ok))
     if array.ndim == 2 and array.shape[1] == 1:
         return array[:, 0]
     if array.ndim != 1:

@@ -24,7 +24,7 @@ def as_start(start: Start, family: CurveFamily) -> dict[str, float] | Array:
         *family.parameters
     }:
         return dict(start.items())
-    return dict(start) if isinstance(start, Mapping) else as_vector(start, "start")
+    return dict(start) if isinstance(start, Mapping) else as_vector(start, "start", vast_ok=True)
 
 
 def parameter_names(
@@ -88,7 +88,7 @@ def read_start(start: dict[str, float] | Array, model: Model) -> Array:
     found = list(map(start.get, labels, plain))
     if None in found:
         raise ValueError(f"start does not match: {model.call.family.id} needs {', '.join(free)}.")
-    values, (low, high) = as_vector(found, "start"), model.limits
+    values, (low, high) = as_vector(found, "start", vast_ok=True), model.limits
     if (outside := (values < low) | (values > high)).any():
         raise ValueError(
             f"start puts {labels[outside.argmax()]} outside its bounds. Change either."

@@ -162,7 +162,7 @@ def read_sp(sp: ArrayLike | Sequence[object] | None, count: int, name: str) -> A
     """Return smoothing parameters, with NaN for any that is absent or, as in R, negative."""
     if sp is None:
         return np.full(count, np.nan)
-    values = as_vector(sp, name, missing_ok=True)
+    values = as_vector(sp, name, missing_ok=True, vast_ok=True)
     if len(values) != count:
         raise ValueError(f"{name} has {len(values)} value(s), but there are {count} penalties.")
     return np.where(values < 0, np.nan, values)

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
+import fdalab as fl
 from fdalab.core.checks import as_numbers, as_times, column
 from fdalab.core.result import Summary
 
@@ -50,3 +51,20 @@ def test_a_summary_keeps_text_as_text():
     for tag in ("<i>", "<script>", "<u>", "<a>", "<img>", "<s>", "<q>"):
         assert tag not in html
         assert f"&lt;{tag[1:-1]}&gt;" in html
+
+
+@pytest.mark.parametrize("column", ["x", "y"])
+@pytest.mark.parametrize(
+    "method",
+    [
+        lambda data: fl.rlm("y ~ x", data),
+        lambda data: fl.gam("y ~ s(x)", data),
+        lambda data: fl.wavelet_regression(data["x"], data["y"]),
+        lambda data: fl.smooth(data["x"], data["y"], fl.BSpline((0, 50), 8)),
+    ],
+)
+def test_the_largest_float_as_a_code_for_missing_is_named(method, column):
+    data = {"x": np.arange(50.0), "y": np.sin(np.arange(50.0))}
+    data[column][-1] = np.finfo(float).max
+    with pytest.raises(ValueError, match=r"too large to square, such as 1\.8e\+308"):
+        method(data)
