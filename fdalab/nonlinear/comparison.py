@@ -6,7 +6,7 @@ from scipy import special
 
 from fdalab.core.checks import check_choice
 from fdalab.core.result import table_of
-from fdalab.nonlinear.model import Model
+from fdalab.nonlinear.observations import Observations
 from fdalab.nonlinear.optimum import Optimum
 
 _ROUNDING = 1e-24
@@ -24,7 +24,7 @@ def compare(smaller: Optimum, larger: Optimum, test: str) -> pd.DataFrame:
             "The second fit must have more parameters than the first. Give the smaller one first; "
             "if they are not nested, compare their AIC."
         )
-    if freer := _freer_in(smaller.model, larger.model):
+    if freer := _freer_in(smaller, larger):
         raise ValueError(
             f"The fits are not nested: the smaller lets {freer} take values that the larger does "
             "not. Compare their AIC."
@@ -37,16 +37,26 @@ def compare(smaller: Optimum, larger: Optimum, test: str) -> pd.DataFrame:
     return _table(smaller, larger.df, larger.rss, ["smaller", "larger"], test)
 
 
-def _freer_in(smaller: Model, larger: Model) -> str:
+def _freer_in(first: Optimum, second: Optimum) -> str:
     """Name the parameters that stop two fits of one function from being nested."""
+    smaller, larger = first.model.plain(), second.model
     if smaller.call.family.function is not larger.call.family.function:
         return ""
     if smaller.names != larger.names:
         return ""
     freer = ~larger.free & (smaller.fixed != larger.fixed)
+    table = smaller.table(first.model.parameters(first.values))
+    freer |= np.any((table < larger.low) | (table > larger.high), axis=0)
     if len(smaller.groups) > 1:
-        freer |= smaller.varies & ~(larger.varies & bool(larger.groups))
+        freer |= smaller.varies & ~(larger.varies & _divides(second.data, first.data))
     return ", ".join(np.array(smaller.names)[freer])
+
+
+def _divides(fine: Observations, coarse: Observations) -> bool:
+    """Say whether each group of `fine` lies within one of `coarse`, as far as their rows show."""
+    if fine.groups is None or not np.array_equal(fine.y, coarse.y):
+        return fine.groups is not None
+    return np.unique([fine.codes, coarse.codes], axis=1).shape[1] == len(fine.by_group)
 
 
 def against_replicates(optimum: Optimum) -> pd.DataFrame:

@@ -16,7 +16,7 @@ _EACH = 500
 _BINS = 150
 _LEAST_VARIATIONS = 30
 _LINEAR_TRIALS = 60
-_STRAIGHT = 1e-10
+_STRAIGHT, _CLEAR, _ROUNDING = 1e-10, 1e-3, 1e-14
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,11 +51,8 @@ class OwnFamily:
         linear = np.zeros(len(model.names), dtype=bool)
         for place in np.flatnonzero(model.free):
             linear[place] = True
-            first, other = trials[0], np.where(linear, trials[1], trials[0])
-            a, b, middle = model.call(few, *split(np.array([first, other, (first + other) / 2])))
-            bends = np.abs(a + b - 2 * middle).max(axis=1)
-            straight = (bends <= _STRAIGHT * np.abs([a, b]).max(axis=(0, 2)))[np.isfinite(bends)]
-            linear[place] = straight.size and straight.all()
+            other = np.where(linear, trials[1], trials[0])
+            linear[place] = _is_straight(model, few, trials[0], other)
         return cls(model, linear, draws, data.is_far)
 
     @property
@@ -108,6 +105,19 @@ class OwnFamily:
     def _parts(self, x: Array, *theta: Array) -> Parts:
         offset, columns = self._unscaled_parts(x, *theta)
         return offset, [each / heights(each) for each in columns] if self.far else columns
+
+
+def _is_straight(model: Model, x: Array, first: Array, other: Array) -> bool:
+    """Say whether the curve changes linearly from each row of parameters to its partner."""
+    a, b, middle = model.call(x, *split(np.array([first, other, (first + other) / 2])))
+    bends, sizes = np.abs(a + b - 2 * middle).max(axis=1), np.abs([a, b]).max(axis=(0, 2))
+    bent = np.isfinite(bends) & (bends > _STRAIGHT * sizes)
+    # In d + (a - d) f(x), a vast d rounds a away. That is excused, if it is the exception.
+    rounded = bends < _ROUNDING * np.abs([first, other]).max(axis=(0, 2))
+    straight = np.isfinite(bends) & ~bent & (np.abs(a - b).max(axis=1) > _CLEAR * sizes)
+    if bent.any():
+        return bool(rounded[bent].all() and straight.sum() > bent.sum())
+    return bool(np.isfinite(bends).any())
 
 
 def random_parameters(model: Model, data: Observations) -> Array:

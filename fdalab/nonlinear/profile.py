@@ -3,7 +3,8 @@
 The profile is τ = √(RSS - least RSS)/σ, with the RSS minimised while the quantity is held, and a
 limit is where τ reaches Student's t. To hold the quantity, one more residual pulls it towards a
 goal. Wherever that fit ends is a point of the profile, and a secant sets the next goal. Such a walk
-keeps to one valley, so a search with the parameter held checks any limit that looks unusual.
+keeps to one valley. So others set out from any rival valley, and a search with the parameter held
+checks any limit that looks unusual.
 """
 
 import warnings
@@ -20,6 +21,7 @@ from fdalab.nonlinear.descent import from_start
 from fdalab.nonlinear.diagnosis import unknown
 from fdalab.nonlinear.model import Model
 from fdalab.nonlinear.optimum import Optimum, search
+from fdalab.nonlinear.rivals import rivals
 from fdalab.nonlinear.tangents import Curve
 
 _ROUNDS = 60
@@ -117,16 +119,16 @@ def profile_limits(
     estimates, doubtful = function(model.parameters(optimum.values)), lost.any()
     if not optimum.rss > _EXACT * (optimum.y @ optimum.y):
         return estimates[[*names], None] + (np.array([-np.inf, np.inf]) if doubtful else [0, 0])
-    base = _drawn_back(optimum)
-    measure = base.nearby(lambda values: function(base.model.parameters(values)))
-    walks = [walk for j in names for walk in _set_out(base, measure, j, t)]
-    for block in blocks(len(walks), len(base.values) * len(base.y) // 2):
-        going = [walk for walk in walks[block] if np.isfinite(walk.origin)]
-        for _ in range(_ROUNDS):
-            going = going and _advance(base, optimum, measure, going)
+    walks = _walked(_drawn_back(optimum), optimum, function, [*names], t)
+    for rival in [] if doubtful else rivals(optimum, (t * optimum.sigma) ** 2):
+        moved = [
+            j for j in names if not np.isclose(function(rival.values)[j], estimates[j], atol=0)
+        ]
+        for place, walk in _walked(rival, optimum, function, moved, t).items():
+            walks[place] = max(walks[place], walk, key=lambda w: w.side * w.origin + w.limit)
 
     limits, notes = [], []
-    for walk in walks:
+    for walk in walks.values():
         j, limit = walk.quantity, np.nan_to_num(walk.origin) + walk.side * walk.limit
         name, bound = f"the {'lower' if walk.side < 0 else 'upper'} limit of {names[j]}", np.nan
         if function is np.asarray:
@@ -153,6 +155,20 @@ def profile_limits(
     if notes:
         warnings.warn(f"The data do not set every limit: {'; '.join(notes)}.", stacklevel=4)
     return np.reshape(limits, (-1, 2))
+
+
+def _walked(
+    base: Optimum, best: Optimum, function: Curve, quantities: list[int], t: float
+) -> dict[tuple[int, int], _Walk]:
+    """Return the finished walks from one fit, by quantity and side."""
+    measure = base.nearby(lambda values: function(base.model.parameters(values)))
+    tau = np.sqrt(max(base.rss - best.rss, 0)) / best.sigma
+    walks = [replace(walk, tau=tau) for j in quantities for walk in _set_out(base, measure, j, t)]
+    for block in blocks(len(walks), len(base.values) * len(base.y) // 2):
+        going = [walk for walk in walks[block] if np.isfinite(walk.origin)]
+        for _ in range(_ROUNDS):
+            going = going and _advance(base, best, measure, going)
+    return {(walk.quantity, walk.side): walk for walk in walks}
 
 
 def _can_hold(model: Model, j: int) -> bool:

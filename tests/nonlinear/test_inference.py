@@ -232,3 +232,29 @@ def test_anova_refuses_terms_that_are_not_nested(smaller, larger, name):
     fits = [fl.fit_curve(*data, groups=two["Run"], **terms) for terms in (smaller, larger)]
     with pytest.raises(ValueError, match=f"not nested: the smaller lets {name}"):
         fl.anova(*fits)
+
+
+def test_anova_refuses_crossed_groups_and_a_value_out_of_bounds():
+    data = "log-logistic", RUNS["conc"], RUNS["density"]
+    halves, thirds, sixths = (
+        fl.fit_curve(*data, groups=RUNS["Run"].astype(int) % count, varying=["ed50"])
+        for count in (2, 3, 6)
+    )
+    assert fl.anova(halves, sixths).loc["larger", "Df"] == 4
+    with pytest.raises(ValueError, match="not nested: the smaller lets ed50"):
+        fl.anova(halves, thirds)
+    held = fl.fit_curve(*data, fixed={"top": 9})
+    with pytest.raises(ValueError, match="not nested: the smaller lets top"):
+        fl.anova(held, fl.fit_curve(*data, bounds={"top": (0, 5)}))
+
+
+@pytest.mark.parametrize("fixed", [{}, {"final": 1}])
+def test_weibull_limits_span_both_signs_of_the_shape(fixed):
+    x = np.repeat([0, 1, 2, 4, 8, 16, 32, 64.0], 3)
+    y = 1 + 99 * np.exp(-((x / 8) ** 1.5)) + np.random.default_rng(33).normal(0, 10, len(x))
+    fit = fl.fit_curve("Weibull", x, y, fixed=fixed)
+    lower, upper = fit.intervals().loc["shape"]
+    assert lower < 0 < upper
+    for limit in (lower, upper):
+        held = fl.fit_curve("Weibull", x, y, fixed={**fixed, "shape": limit})
+        assert fl.anova(held, fit).loc["larger", "p-value"] == pytest.approx(0.05, abs=1e-3)

@@ -242,3 +242,15 @@ def test_unequal_replicates_keep_their_weights(start):
     y = rng.normal(np.sqrt(x))
     fit = fl.fit_curve(lambda x, a, b: a * x + b, x, y, start, weights=weights)
     assert_allclose(fit.params, np.polyfit(x, y, 1, w=np.sqrt(weights)), rtol=1e-6)
+
+
+@pytest.mark.parametrize(("x_unit", "y_unit"), [(1e-6, 1), (1e-9, 1), (1e-9, 1e-11)])
+def test_a_five_parameter_logistic_is_the_same_in_molar_units(x_unit, y_unit):
+    def five(x, a, d, c, b, g):
+        return d + (a - d) / (1 + (x / c) ** b) ** g
+
+    x = np.repeat(3.0 ** np.arange(-4, 5), 2)
+    y = five(x, 10, 100, 1, 1.5, 0.6) + np.random.default_rng(29).normal(0, 2.5, len(x))
+    best = curve_fit(five, x, y, [10, 100, 1, 1.5, 0.6])[0]
+    fitted = fl.fit_curve(five, x * x_unit, y * y_unit).fitted / y_unit
+    assert_allclose(fitted, five(x, *best), rtol=1e-4)
