@@ -1,10 +1,13 @@
 """Comparing nested GAMs by their deviances."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 from scipy import special
 
 from fdalab.additive.fitted import Fitted
+from fdalab.additive.significance import parametric_terms_table, smooth_table
 from fdalab.core.checks import check_choice
 from fdalab.core.result import table_of
 
@@ -54,7 +57,8 @@ def compare(first: Fitted, second: Fitted, test: str | None) -> pd.DataFrame:
         # The curves stiffen to make room for ρ, so only the marginal likelihoods are nested.
         deviances, spare[1] = [2 * fit.posterior.score.value for fit in fits], spare[0] - 1
     df, gain = spare[0] - spare[1], deviances[0] - deviances[1]
-    if df < -0.5:
+    absorbed = _absorbed(first, second, df)
+    if df < -0.5 and not absorbed:
         raise ValueError(
             f"The second model has {-df:.1f} fewer degrees of freedom than the first. Give the "
             "smaller one first; if they are not nested, compare their AIC."
@@ -69,7 +73,31 @@ def compare(first: Fitted, second: Fitted, test: str | None) -> pd.DataFrame:
         }
     else:
         result = {"p-value": special.chdtrc(reference, statistic)}
+    if absorbed:
+        result = dict.fromkeys(result, np.nan) | {"p-value": _by_own_tests(second, absorbed)}
     change = {"Df": df, "Deviance": gain, **result}
     columns = {"Resid. Df": spare, "Resid. Dev": deviances}
     columns |= {name: [np.nan, value] for name, value in change.items()}
     return table_of(columns, ["smaller", "larger"])
+
+
+def _absorbed(first: Fitted, second: Fitted, df: float) -> list[str]:
+    """Return the second model's extra terms, if they mostly take their df from random terms."""
+    old, new = first.design, second.design
+    random = {each.label for each in new.smooths if each.term.random}
+    added = [label for label in new.columns if label not in old.columns]
+    if not random or not random <= old.columns.keys() <= new.columns.keys():
+        return []
+    gained = sum(second.posterior.edf[new.columns[label]].sum() for label in added)
+    return added if df < gained / 2 - 0.1 else []
+
+
+def _by_own_tests(fit: Fitted, labels: list[str]) -> float:
+    """Return the least of these terms' p-values, times their number."""
+    warnings.warn(
+        f"In the smaller model a random term does the work of {', '.join(labels)}, so the "
+        "deviances cannot tell the two apart. The p-value is from the larger model's summary.",
+        stacklevel=5,
+    )
+    p_values = pd.concat([parametric_terms_table(fit), smooth_table(fit)])["p-value"]
+    return min(float(p_values[p_values.index.isin(labels)].min()) * len(labels), 1)

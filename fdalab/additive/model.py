@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from fdalab.additive.fitted import Fitted
+from fdalab.additive.intentions import doubtful_requests
 from fdalab.additive.reading import Series, read_formulas, read_response, rows_with_trials
 from fdalab.additive.result import GAM
 from fdalab.additive.separation import separation
@@ -20,10 +21,12 @@ from fdalab.core.matrices import Several
 from fdalab.core.variables import as_frame
 from fdalab.engine.correlation import estimate_with_memory
 from fdalab.engine.criteria import LIKELIHOODS, METHODS, Criterion
+from fdalab.engine.exponential import Quasi
 from fdalab.engine.families import make_family
 from fdalab.engine.family import Family
 from fdalab.engine.pirls import Problem
 from fdalab.engine.posterior import Posterior
+from fdalab.engine.quasi import estimate_for_quasi
 from fdalab.engine.search import estimate
 from fdalab.engine.starts import UnidentifiableError
 from fdalab.terms.assembly import read_sp, set_up
@@ -158,7 +161,8 @@ def gam(
     try:
         with threads_for(design.ends[-1]):
             if timing is None:
-                trial, memory = estimate(problem, *search), None
+                fit = estimate_for_quasi if isinstance(distribution, Quasi) else estimate
+                trial, memory = fit(problem, *search), None
             else:
                 trial, found = estimate_with_memory(problem, timing, *search)
                 memory = timing, found
@@ -173,7 +177,7 @@ def gam(
     distribution = trial.solution.expansion.problem.family
     rows = variables, y, prior, eta
     fitted = Fitted(design, distribution, *rows, posterior, trial.sp, np.isnan(fixed), memory)
-    cautions = separation(fitted, matrix)
+    cautions = separation(fitted, matrix) + doubtful_requests(fitted)
     if not trial.converged:
         cautions.append(
             "The fit did not converge, so its results may be wrong. Try a smaller k, another "

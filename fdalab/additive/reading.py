@@ -17,6 +17,8 @@ from fdalab.engine.correlation import Timing
 from fdalab.engine.family import Family
 from fdalab.terms.reading import SMOOTHS
 
+_FEWEST_REPEATS = 5
+
 
 def read_formulas(
     formula: str | Sequence[str], table: pd.DataFrame, family: Family
@@ -59,6 +61,11 @@ def read_response(
         y = as_vector(variables.numbers(node), f"The response {node.text}")
     if not np.ptp(y):
         raise ValueError(f"The response {node.text} is constant, so there is nothing to explain.")
+    if family.repeats_hide_noise and weights.sum() < min(len(y), _FEWEST_REPEATS):
+        raise ValueError(
+            f"In the {family.name} family a weight repeats its row, and these weights add up to "
+            f"only {weights.sum():.3g} row(s). Divide them by their mean."
+        )
     family.check(y, weights if trials is None else trials, node.text)
     return y, weights if trials is None else weights * trials
 

@@ -224,8 +224,8 @@ class GAM(Fit):
         if fit.correlation is not None:
             timing, memory = fit.correlation
             facts["Errors"] = f"AR(1), ρ = {memory.rho:.4g}"
-            if (gap := timing.usual_gap) != 1:
-                usual = memory.sign * np.exp(-memory.rate * gap)
+            if (gap := timing.gaps[timing.usual_row]) != 1:
+                usual = timing.correlations(memory)[timing.usual_row]
                 facts["Errors"] += f"; {usual:.3g} at the usual gap of {gap:.3g}"
         tables = {"Parametric coefficients": self.parametric}
         if any(len(names) > 1 for each in fit.design.parametrics for names in each.names.values()):

@@ -8,10 +8,12 @@ from fdalab.core.factors import Factor
 from fdalab.core.spread import changes_with
 from fdalab.core.syntax import Node
 from fdalab.engine.correlation import Timing
-from fdalab.engine.exponential import TINY
+from fdalab.engine.exponential import TINY, QuasiPoisson
 
 _SURE = 3.1  # standard errors: one chance in a thousand
 _ENOUGH_ROWS = 3000  # the earliest of a long series, to see its memory
+_MOST_PENALTIES = 6
+_MOST_USED = 0.12  # of the rows' degrees of freedom
 _ENDLESS = (
     "The errors hardly forget within a series, like a random walk. So they cannot be told from a "
     "trend, and the curve's level is poorly known. Try modelling the changes instead."
@@ -21,7 +23,10 @@ _ENDLESS = (
 def symptoms(fit: Fitted) -> list[str]:
     if np.abs(fit.y - fit.mu).max() < 1e-6 * fit.y.std():  # the residuals are only rounding
         return []
-    return [*_lone_rows(fit), *_overdispersion(fit), *_autocorrelation(fit), *_changing_spread(fit)]
+    of_terms = _lone_rows, _many_penalties
+    of_counts, of_time = (_overdispersion, _clumps), (_autocorrelation, _reading_noise)
+    of_spread = _changing_spread, _hidden_spread
+    return [note for find in (*of_terms, *of_counts, *of_time, *of_spread) for note in find(fit)]
 
 
 def _lone_rows(fit: Fitted) -> list[str]:
@@ -32,6 +37,15 @@ def _lone_rows(fit: Fitted) -> list[str]:
         "of the noise. Only their sum means anything: leave the term out."
         for each in lone
         if fit.family.linear and not np.ptp(fit.weights) and len(each.term.covariates) == 1
+    ]
+
+
+def _many_penalties(fit: Fitted) -> list[str]:
+    return [
+        f"{each.label} has {len(each.penalties)} smoothing parameters, and some will find a curve "
+        "by chance, so its p-value is too small. Give the levels a common one, with id=1."
+        for each in fit.design.smooths
+        if each.term.sums_to_zero and len(each.penalties) > _MOST_PENALTIES
     ]
 
 
@@ -54,6 +68,15 @@ def _overdispersion(fit: Fitted) -> list[str]:
         f"Overdispersion: the data vary {ratio:.3g} times as much as the {family.name} family "
         f"allows, so the errors and p-values are too small. Use {family.if_overdispersed}."
     ]
+
+
+def _clumps(fit: Fitted) -> list[str]:
+    if not isinstance(fit.family, QuasiPoisson) or np.mean(fit.y == 0) < 0.5:
+        return []
+    return [
+        "The counts are mostly zeros, with a few large clumps. A quasi family takes a clump for an "
+        "effect, so its p-values are too small. Use family='nb', or 'tw' for amounts."
+    ] * bool(fit.dispersion > 2 * np.min((fit.y * fit.weights)[fit.y > 0]))
 
 
 def _covariates(fit: Fitted) -> tuple[dict[Node, Array], dict[Node, Factor]]:
@@ -109,6 +132,35 @@ def _autocorrelation(fit: Fitted) -> list[str]:
         f"{r:.2f}, so the bands are too {'narrow' if r > 0 else 'wide'}. If that is time, use "
         f"{remedy}; otherwise raise k, or look for a missing term."
     ]
+
+
+def _reading_noise(fit: Fitted) -> list[str]:
+    """AR(1) errors that are close in time are nearly equal. Test whether they differ by more."""
+    if fit.correlation is None:
+        return []
+    timing, memory = fit.correlation
+    later = np.isfinite(timing.gaps)
+    closeness = -1 / np.expm1(-2 * memory.rate * timing.gaps[later])
+    closeness -= closeness.mean()
+    squares = fit.deviances[later] / fit.deviances[later].mean()
+    if not closeness @ (squares - 1) > 2 * _SURE * np.linalg.norm(closeness) + 1e-6:
+        return []
+    return [
+        "Rows that are close in time differ by more than AR(1) errors would, as if each reading "
+        "had noise of its own. That makes ρ too small and the bands too narrow. Average such rows."
+    ]
+
+
+def _hidden_spread(fit: Fitted) -> list[str]:
+    """A formula for the spread is fitted to the residuals as they are, however close the fit."""
+    if fit.family.n_predictors == 1:
+        return []
+    share = fit.posterior.edf[: fit.design.ends[0]].sum() / len(fit.y)
+    return [
+        f"The mean has {share:.0%} as many degrees of freedom as there are rows, so the spread is "
+        "underestimated and the p-values of its terms are too small. Simplify the mean, or use "
+        "family='gaussian' with weights."
+    ] * bool(share > _MOST_USED)
 
 
 def _changing_spread(fit: Fitted) -> list[str]:

@@ -17,6 +17,7 @@ from fdalab.engine.pirls import Problem
 from fdalab.engine.search import estimate
 
 _HIGHEST_RIDGE = 15  # in the score, beyond which no longer memory is tried
+_ENOUGH_ODD = 0.2  # as a share of the gaps
 
 
 @dataclass(frozen=True)
@@ -64,11 +65,17 @@ class Timing:
 
     @property
     def signs(self) -> tuple[int, ...]:
-        return (1, -1) if self._odd.any() else (1,)
+        """Only odd gaps show the sign, and a few stray ones must not decide it."""
+        return (1, -1) if self._odd.sum() > _ENOUGH_ODD * np.isfinite(self.gaps).sum() else (1,)
 
     @cached_property
-    def usual_gap(self) -> float:
-        return float(np.median(self.gaps[np.isfinite(self.gaps)]))
+    def usual_row(self) -> int:
+        """A row whose gap is the median."""
+        return int(np.argsort(self.gaps)[(np.isfinite(self.gaps).sum() - 1) // 2])
+
+    def correlations(self, memory: Memory) -> Array:
+        """Return that of each row with its predecessor."""
+        return np.exp(-memory.rate * self.gaps) * np.where(self._odd, memory.sign, 1)
 
     def rates(self) -> Array:
         """Return rates of forgetting from instant to hardly any, a factor of e apart."""
@@ -77,7 +84,7 @@ class Timing:
 
     def whitener(self, memory: Memory, weights: Array) -> tuple[Array, Array]:
         """Return the multiples of each row, and of its predecessor, that leave white noise."""
-        correlations = np.exp(-memory.rate * self.gaps) * np.where(self._odd, memory.sign, 1)
+        correlations = self.correlations(memory)
         new = np.sqrt(-np.expm1(-2 * memory.rate * self.gaps))
         return np.sqrt(weights) / new, -np.sqrt(weights[self.previous]) * correlations / new
 

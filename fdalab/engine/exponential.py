@@ -71,7 +71,7 @@ def like_normal(weights: Array) -> Saturated:
     return lambda _, log_scale: (constant - n * log_scale) / 2
 
 
-def _whole(values: Array) -> Array:
+def whole(values: Array) -> Array:
     return np.abs(values - np.round(values)) <= 1e-6 * np.maximum(values, 1)
 
 
@@ -123,7 +123,7 @@ class Binomial(Exponential):
                 "family='betar' or 'quasibinomial'."
             )
             self._refuse(
-                ~_whole(y) & ~_count(y, weights), y, name, "a share of whole trials", advice
+                ~whole(y) & ~_count(y, weights), y, name, "a share of whole trials", advice
             )
 
     def first_guess(self, y: Array, weights: Array) -> Array:
@@ -160,7 +160,7 @@ class Poisson(Exponential):
 
     def check(self, y: Array, weights: Array, name: str) -> None:
         self._refuse(y < 0, y, name, "zero or more")
-        if self.known_scale and not _whole(y).all():
+        if self.known_scale and not whole(y).all():
             advice = (
                 "Give a rate its exposure as weights; for other amounts use "
                 "family='quasipoisson', 'tw' or 'gamma'."
@@ -179,7 +179,7 @@ class Poisson(Exponential):
         return np.where(mu > 0, deviances, np.nan) if self.link.has_units else deviances
 
     def saturated(self, y: Array, weights: Array) -> Saturated:
-        if not _whole(y).all():  # a rate: its weight is the exposure that makes it a count
+        if not whole(y).all():  # a rate: its weight is the exposure that makes it a count
             y, weights = y * weights, np.ones(len(y))
         counts, totals = tally(y, weights)
         value = float(totals @ (xlogy(counts, counts) - counts - gammaln(counts + 1)))

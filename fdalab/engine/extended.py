@@ -12,7 +12,7 @@ from scipy.special import xlogy
 
 from fdalab.core.checks import Array
 from fdalab.engine.calculus import Series, chain, times
-from fdalab.engine.exponential import Poisson, constants, tally
+from fdalab.engine.exponential import Poisson, constants, tally, whole
 from fdalab.engine.family import Family, Saturated, stirling_error
 from fdalab.engine.links import LINKS
 
@@ -33,6 +33,14 @@ class NegativeBinomial(WithTheta, Poisson):
 
     name, canonical_link, if_overdispersed = "nb", None, ""
     ranges = ((-10, 14),)
+
+    def check(self, y: Array, weights: Array, name: str) -> None:
+        self._refuse(y < 0, y, name, "zero or more")
+        advice = (
+            "For a rate, model its count, with offset(log(exposure)) in the formula; for other "
+            "amounts use family='quasipoisson', 'tw' or 'gamma'."
+        )
+        self._refuse(~whole(y), y, name, "counts", advice)
 
     def guess_parameters(self, y: Array, eta: Array, weights: Array) -> ArrayLike:
         mu = self.mean(eta)
@@ -77,6 +85,7 @@ class Beta(WithTheta):
 
     name, links = "betar", ("logit", "probit", "cloglog", "cauchit")
     mean_range, ranges = (0, 1), ((-5, 18),)
+    repeats_hide_noise = True
 
     def check(self, y: Array, weights: Array, name: str) -> None:
         advice = (
@@ -157,6 +166,7 @@ class ScaledT(Family):
 
     name, links = "scat", ("identity", "log")
     ranges = ((-10, 12), (-200, 200))
+    repeats_hide_noise = True
 
     @property
     def df(self) -> float:

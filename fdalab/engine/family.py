@@ -46,6 +46,8 @@ class Family(ABC):
     n_predictors: ClassVar[int] = 1
     counts_trials: ClassVar[bool] = False
     """Whether the response is a share of successes, out of as many trials as its weight."""
+    repeats_hide_noise: ClassVar[bool] = False
+    """Whether a weight repeats its row, in a family whose users may expect it to divide φ."""
     if_overdispersed: ClassVar[str] = ""
     """What to use when the data vary more than a family without a free spread allows."""
 

@@ -19,6 +19,7 @@ class GaussianLocationScale(Family):
     """
 
     name, links, n_predictors = "gaulss", ("identity",), 2
+    repeats_hide_noise = True
 
     def check(self, y: Array, weights: Array, name: str) -> None:
         """Any response will do."""

@@ -21,6 +21,7 @@ class Tweedie(Exponential):
 
     name, links, known_scale = "tw", ("log",), False
     mean_range, ranges = (0, np.inf), ((-12, 12),)
+    repeats_hide_noise = True
 
     @property
     def power(self) -> float:
