@@ -11,6 +11,7 @@ from fdalab.robust.design import Design
 from fdalab.robust.losses import BREAKDOWN, EFFICIENT, LeastSquares, Loss
 
 _MOST_CORRELATION = 0.97
+_MOST_LAGS, _CLEAR = 20, 3  # the second is in standard errors
 _RESTORED = 0.6  # leverage, past which dividing by 1 - leverage is erratic
 _BENT = 7  # found by simulation, for 90% coverage when the noise's sd grows as x²
 _MOST_WIDENING = 2  # standard errors, that the allowance for _BENT may add
@@ -161,7 +162,8 @@ def _prewhitened(pulls: Array, design: Array) -> Array:
     # Independent noise on top of an AR(1) shrinks every autocorrelation alike, so ρ is the ratio
     # of the second to the first. That is erratic when the first is small, and hence the limits.
     ratio = _autocorrelations(pulls, lag=2) / np.where(rho > 0, rho, np.inf)
-    rho = np.maximum(rho, np.minimum(ratio, 2 * rho)).clip(max=_MOST_CORRELATION)
+    rho = np.maximum(rho, np.minimum(ratio, 2 * rho))
+    rho = np.maximum(rho, _faint_drift(pulls)).clip(max=_MOST_CORRELATION)
     shocks = pulls[:, 1:] - rho[:, None] * pulls[:, :-1]
     most = np.abs(rho).max()
     lags = int(min(1.1447 * (n * (2 * most / (1 - most**2)) ** 2) ** (1 / 3), n // 4))
@@ -176,6 +178,18 @@ def _prewhitened(pulls: Array, design: Array) -> Array:
     doubt = 6 * (1 + rho) / (n * (1 - rho))
     gain = np.sqrt((1 + absorbed) * (1 + doubt)) / (1 - rho)
     return _tapered(shocks, lags) * np.outer(gain, gain)
+
+
+def _faint_drift(pulls: Array) -> Array:
+    """Return the rate at which many autocorrelations decay, where their sum is clearly positive.
+
+    Under much independent noise, a slow drift shows at no one lag, and yet rules a trend's error.
+    """
+    n = pulls.shape[1]
+    lags = range(1, min(int(np.sqrt(n)), _MOST_LAGS) + 1)
+    found = np.array([_autocorrelations(pulls, lag) for lag in lags])
+    decay = np.sum(found[1:] * found[:-1], axis=0) / (np.sum(found[:-1] ** 2, axis=0) + 1e-12)
+    return np.where(found[1:].sum(axis=0) > _CLEAR * np.sqrt(len(lags) / n), decay, -1)
 
 
 def _autocorrelations(rows: Array, lag: int = 1) -> Array:

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 from numpy.testing import assert_allclose
+from scipy import signal
 
 import fdalab as fl
 from tests.reference import from_r
@@ -90,3 +91,15 @@ def test_the_summary_names_unequal_noise_and_not_outliers(method):
     assert "changes with g" in repr(fl.rlm("y ~ g", unequal, method=method))
     assert "changes with" not in repr(fl.rlm("y ~ g", unequal, method=method, errors="sandwich"))
     assert "changes with" not in repr(fl.rlm("y ~ g", spoiled, method=method))
+
+
+def test_a_faint_slow_drift_widens_the_error_of_a_trend():
+    n, rho, ratios = 2000, 0.95, []
+    long_run_variance = 0.3 * (1 + rho) / (1 - rho) + 0.7
+    for seed in range(9):
+        rng = np.random.default_rng(seed)
+        drift = signal.lfilter([np.sqrt(0.3 * (1 - rho**2))], [1, -rho], rng.normal(size=n))
+        data = {"t": np.arange(n), "y": rng.normal(drift, np.sqrt(0.7))}
+        se = fl.rlm("y ~ t", data, loss="ls", lags="auto").se["t"]
+        ratios.append(se / np.sqrt(12 * long_run_variance / n**3))
+    assert 0.85 < np.median(ratios) < 1.5
