@@ -4,7 +4,7 @@ from itertools import combinations
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy import ndimage, special
+from scipy import fft, ndimage, special
 
 from fdalab.core.checks import Array
 
@@ -16,6 +16,8 @@ _LEAST_IN_A_WINDOW = 64
 _BURST, _LOUD = 48, 2  # the least length of a burst, and its sd over that allowed for
 _ALIKE = 1.8  # the ratio of two measures of one burst's sd
 _SPIKY = 1.5  # the ratio of a root mean square to the sd that a median suggests
+_LEAST_FOR_TONES, _LEAST_FOR_SHARING = 96, 24  # distinct x
+_TONAL = 3  # the ratio of two measures of the variance, beyond chance or a negative correlation
 _CHANCE_RANGE = 8  # of the log of local variances that are truly equal, times the root of their df
 
 
@@ -35,6 +37,31 @@ def squares_between(threes: Array, fives: Array, step: float) -> tuple[Array, Ar
     """
     both = (_trimmed(np.abs(each), step, len(threes) + 2) for each in (threes, fives))
     return min(both, key=lambda pair: pair[0].sum() / pair[1].sum())
+
+
+def between_tones(means: Array, counts: Array, variance: float) -> float:
+    """Return the noise's variance, if a quick cycle has made the differences' `variance` too large.
+
+    A weekly pattern is in most of the differences, but in only a few of the highest frequencies.
+    """
+    power = np.abs(fft.rfft(means)[len(means) // 4 :]) ** 2 / np.sum(1 / counts)
+    quiet = float(np.median(power) / np.log(2))
+    return quiet if len(means) >= _LEAST_FOR_TONES and _TONAL * quiet < variance else variance
+
+
+def shared_by_repeats(x: Array, means: Array, counts: Array, within: float, step: float) -> float:
+    """Return the variance of noise that the readings of one x share, or zero if none is clear.
+
+    Readings of one sample, taken in triplicate, agree far better than neighbouring samples do.
+    """
+    if len(x) < _LEAST_FOR_SHARING:
+        return 0.0
+    even = np.ones(len(x))
+    threes, fives = (differences(x, means, even, width) for width in (3, 5))
+    squares, df = squares_between(threes, fives, step)
+    seen, expected = squares.sum() / df.sum(), within * np.mean(1 / counts)
+    is_clear = seen > expected * np.exp(_CHANCE_RANGE / np.sqrt(len(x)))
+    return float(seen - expected) if is_clear and _is_white(x, means, even) else 0.0
 
 
 def differences(x: Array, means: Array, counts: Array, width: int) -> Array:

@@ -321,7 +321,7 @@ def wavelet_regression(
         points,
         series.x,
         grid_y=origin + unit * series.means,
-        grid_fitted=origin + unit * fitted,
+        grid_fitted=origin + unit * series.anchored(fitted),
         _sigma=float(np.ptp(y) * np.sqrt(series.variance * series.inflation)),
         _kept=kept,
         _title="Wavelet regression",

@@ -10,10 +10,12 @@ from fdalab.core.checks import Array
 from fdalab.wavelets.correlation import Spectrum, noise_spectra
 from fdalab.wavelets.jumps import find_jumps
 from fdalab.wavelets.noise import (
+    between_tones,
     burst_factors,
     differences,
     noise_variances,
     rounding_variance,
+    shared_by_repeats,
     squares_between,
 )
 from fdalab.wavelets.readings import are_stairs, reading_step
@@ -25,6 +27,7 @@ NOISES = ("auto", "independent", "correlated")
 WAVELETS = ("haar", "db2", "db3", "sym8")
 _CLOSE = 30  # a difference in cost that makes a wavelet count e times less
 _LEAST_WEIGHT = 0.1
+_HEAVY = 6  # times the usual count of readings
 _CLEAR_GAIN = 6  # in cost, before noise is taken to be correlated
 _LEAST_VARIANCE = 1e-30  # where y has a range of one
 _CHARGE = 1.4  # for keeping a detail, times the log of the number in its level
@@ -44,6 +47,7 @@ class Series:
     x: Array
     means: Array
     counts: Array
+    """How many independent readings each mean is worth."""
     variance: float
     """Of one reading on average, were the noise independent."""
     local_variances: Array
@@ -64,16 +68,23 @@ class Series:
         if len(x) == len(y) and are_stairs(y):
             return cls(x, y, counts, _LEAST_VARIANCE, np.full(len(x), _LEAST_VARIANCE), 0)
         step = reading_step(y, len(x))
-        if repeated := len(y) >= 2 * len(x):  # enough to show the noise by themselves
+        if len(y) >= 2 * len(x):  # enough repeats to show the noise by themselves
             squares, df = np.add.reduceat((y - means.repeat(counts)) ** 2, firsts), counts - 1
+            within, may_burst = squares.sum() / df.sum(), False
+            if shared := shared_by_repeats(x, means, counts, within, step):
+                squares = squares + shared * df
+                counts = (shared + within) / (shared + within / counts)
         else:
             threes, fives = (differences(x, means, counts, width) for width in (3, 5))
             squares, df = squares_between(threes, fives, step)
+            seen = squares.sum() / df.sum()
+            quiet = seen if noise == "correlated" else between_tones(means, counts, seen)
+            squares, may_burst = (squares, True) if quiet == seen else (quiet * df, False)
         floor = max(rounding_variance(y, step), _LEAST_VARIANCE)
         variance, local = noise_variances(squares, df, floor)
         if variance == _LEAST_VARIANCE:
             return cls(x, means, counts, variance, local, step)
-        bursts = 1.0 if repeated else burst_factors(x, means, counts, fives, local + step**2)
+        bursts = burst_factors(x, means, counts, fives, local + step**2) if may_burst else 1.0
         variance += float(np.mean(local * (bursts - 1)))
         series = cls(x, means, counts, variance, local, step, bursts)
         if noise == "independent":
@@ -121,6 +132,14 @@ class Series:
 
     def shrinker(self, wavelet: str) -> "Shrinker":
         return Shrinker(self, Spinner(self.x, wavelet, 5 if len(self.x) < LONG else 3))
+
+    def anchored(self, fitted: Array) -> Array:
+        """Draw a fit back to any mean of many readings that it clearly misses, such as controls.
+
+        The transform gives each distinct x the same say, however well it was measured.
+        """
+        gaps, heavy = self.means - fitted, self.counts >= _HEAVY * np.median(self.counts)
+        return fitted + heavy * gaps**3 / (gaps**2 + self.local_variances / self.precisions)
 
     def fit(self, wavelet: str, rule: str, threshold: str | None) -> tuple[Array, Array, int]:
         """Return the estimate, the share of each level that it keeps, and its number of jumps."""

@@ -192,3 +192,28 @@ def test_events_that_come_in_pairs_are_noise_too():
     y = np.isin(np.arange(60), [4, 11, 12, 25, 26, 33, 48, 49]).astype(float)
     fit = fl.wavelet_regression(np.arange(60), y)
     assert fit.sigma == pytest.approx(y.std(), rel=0.3) and np.max(fit.fitted) < 0.5
+
+
+def test_a_weekend_effect_is_not_taken_for_noise():
+    day = np.arange(364)
+    truth = (day % 7 > 4) + np.sin(day / 50)
+    fit = fl.wavelet_regression(day, truth + np.random.default_rng(0).normal(0, 0.1, 364))
+    assert rmse(fit.fitted, truth) < 0.1
+    assert fit.sigma == pytest.approx(0.1, rel=0.3)
+
+
+def test_triplicates_of_one_sample_share_its_noise():
+    rng, x = np.random.default_rng(0), np.linspace(0, 1, 100).repeat(3)
+    truth = np.sin(4 * x) + (x > 0.6)
+    fit = fl.wavelet_regression(x, rng.normal(truth + rng.normal(0, 0.2, 100).repeat(3), 0.05))
+    assert rmse(fit.fitted, truth) < 0.1
+    assert fit.sigma == pytest.approx(np.hypot(0.2, 0.05), rel=0.25)
+
+
+def test_many_controls_hold_the_fit_at_their_mean():
+    for seed in range(5):
+        rng = np.random.default_rng(seed)
+        x = np.append(np.zeros(200), rng.uniform(size=100))
+        y = rng.normal(2 * x / (0.2 + x), 0.3)
+        fit = fl.wavelet_regression(x, y)
+        assert fit.predict([0])[0] == pytest.approx(y[:200].mean(), abs=0.3 / np.sqrt(200))
