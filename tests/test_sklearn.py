@@ -166,3 +166,10 @@ def test_only_this_module_needs_scikit_learn():
         [sys.executable, "-c", f"{code} import fdalab.sklearn"], capture_output=True, text=True
     )
     assert run.stdout.strip() == "1" and "fdalab.sklearn needs scikit-learn" in run.stderr
+
+
+def test_doses_over_many_powers_of_ten_are_told_to_take_logs():
+    doses = 10.0 ** np.arange(-4, 5)
+    values = np.random.default_rng(0).normal(doses / (1 + doses), 0.02, (10, 9))
+    with pytest.raises(ValueError, match="logarithm"):
+        Smoother(doses).fit(values)

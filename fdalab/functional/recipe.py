@@ -82,6 +82,11 @@ class Recipe:
                 f"{start}, but {self.basis} is redundant there. Use fewer functions or a shorter "
                 "period."
             )
+        if count > self.penalty_order and coverage(measured) == 1:
+            raise ValueError(
+                f"{start}, which are too unevenly spaced to determine it. If they span many powers "
+                "of ten, as doses do, smooth against their logarithm."
+            )
         raise ValueError(
             f"{start}, too few to determine it. Drop it, or fill in its missing values.{advice}"
         )

@@ -130,6 +130,17 @@ def families(rng, n, _):
     return results
 
 
+def sparse_counts(rng, n, _):
+    x, g = rng.uniform(size=n), pd.Categorical(rng.integers(30, size=n))
+    mean, claims = 0.06 * np.exp(np.sin(3 * x)), {}
+    counts = {"Poisson": rng.poisson(mean), "φ = 5": rng.negative_binomial(mean / 4, 0.2)}
+    for family, kind in [("quasipoisson", "Poisson"), ("quasipoisson", "φ = 5"), ("nb", "φ = 5")]:
+        fit = fl.gam("y ~ s(x) + s(g, bs='re')", {"x": x, "g": g, "y": counts[kind]}, family)
+        claim = f"`{family}`, mean 0.1, {kind}: a null random effect is significant (5%)"
+        claims[claim] = fit.p_values["s(g)"] < 0.05
+    return claims
+
+
 TRIALS = [
     Trial(gaussian, (50, 500), 150),
     Trial(null_terms, (40, 400), 200),
@@ -137,4 +148,5 @@ TRIALS = [
     Trial(memory, (100, 400), 40),
     Trial(other_errors, (60, 400), 30),
     Trial(families, (100, 500), 100, OWN_NOISE),
+    Trial(sparse_counts, (1000, 5000), 100, OWN_NOISE),
 ]

@@ -5,7 +5,7 @@ from scipy import stats
 
 import fdalab as fl
 from fdalab.nonlinear.identification import distinct_families
-from tests.accuracy.harness import Trial, observe
+from tests.accuracy.harness import OWN_NOISE, Trial, observe
 from tests.reference.curve_data import TYPICAL
 
 FAMILIES = list(distinct_families(None))
@@ -71,6 +71,14 @@ def doses_and_groups(rng, n, noise):
     return {f"`fit_curve`, log-logistic: {claim}": held for claim, held in claims.items()}
 
 
+def two_valleys(rng, n, _):
+    x, truth = np.repeat([0, 1, 2, 4, 8, 16, 32, 64], n // 8), [100, 1, 8, 1.5]
+    y = rng.normal(fl.find_family("Weibull")(x, *truth), 10)
+    limits = fl.fit_curve("Weibull", x, y).intervals()
+    held = np.mean(limits["lower"].le(truth) & limits["upper"].ge(truth))
+    return {"`fit_curve`, Weibull with two valleys: `intervals` cover (95%)": held}
+
+
 def ranking(rng, n, noise):
     """The truth is any of the families, as the probabilities assume, with noise of 2% to 30%."""
     family, x = FAMILIES[rng.integers(len(FAMILIES))], np.linspace(0.2, 4, n)
@@ -115,6 +123,7 @@ TRIALS = [
     Trial(built_in_curve, (12, 500), repeats=300),
     Trial(own_curve_on_unix_times, (12, 500), repeats=200),
     Trial(doses_and_groups, (18, 120), repeats=200),
+    Trial(two_valleys, (16, 64), 200, OWN_NOISE),
     Trial(ranking, (6, 200), repeats=150),
     Trial(lack_of_fit, (12, 300), repeats=600),
     Trial(lack_of_fit_as_noise_follows_the_mean, (12, 300), repeats=600, noises=("normal",)),

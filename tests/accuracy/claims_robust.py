@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import signal, stats
 
 import fdalab as fl
-from tests.accuracy.harness import Trial, observe
+from tests.accuracy.harness import OWN_NOISE, Trial, observe
 
 KINDS = {"huber": {}, "ls": {"loss": "ls"}, "MM": {"method": "MM"}}
 LEVELS = {"one": 1, "two": 2, "three": 3, "five": 5}
@@ -151,6 +151,13 @@ def strong_autocorrelation(rng, n, noise):
     return trend(rng, n, noise, 0.8)
 
 
+def faint_drift(rng, n, _):
+    drift = signal.lfilter([np.sqrt(1 - 0.95**2)], [1, -0.95], rng.normal(size=n + 100))[100:]
+    data = {"t": np.arange(n), "y": rng.normal(np.sqrt(0.3) * drift, np.sqrt(0.7))}
+    claim = '`rlm`, `lags="auto"`, 30% of the variance with ρ = 0.95: the error covers (95%)'
+    return {claim: covers(fl.rlm("y ~ t", data, lags="auto"), "t", 0)}
+
+
 def inverse(rng, n, noise):
     y = np.linspace(0, 10, n)
     fit = fl.inverse_regression(observe(rng, noise, 1 + 2 * y, 1, y), y)
@@ -182,6 +189,7 @@ TRIALS = [
     Trial(tied, (30, 300), 150, ("normal",)),
     Trial(mild_autocorrelation, (50, 500)),
     Trial(strong_autocorrelation, (200, 1000)),
+    Trial(faint_drift, (500, 2000), 400, OWN_NOISE),
     Trial(inverse, (15, 500)),
     Trial(inverse_bands, (15, 500), 200),
 ]
