@@ -5,7 +5,7 @@ from scipy import stats
 
 import fdalab as fl
 from fdalab.nonlinear.identification import distinct_families
-from tests.accuracy.harness import OWN_NOISE, Trial, observe
+from tests.accuracy.harness import Trial, observe
 from tests.reference.curve_data import TYPICAL
 
 FAMILIES = list(distinct_families(None))
@@ -123,7 +123,7 @@ TRIALS = [
     Trial(built_in_curve, (12, 500), repeats=300),
     Trial(own_curve_on_unix_times, (12, 500), repeats=200),
     Trial(doses_and_groups, (18, 120), repeats=200),
-    Trial(two_valleys, (16, 64), 200, OWN_NOISE),
+    Trial(two_valleys, (16, 64), 200, ("normal",)),
     Trial(ranking, (6, 200), repeats=150),
     Trial(lack_of_fit, (12, 300), repeats=600),
     Trial(lack_of_fit_as_noise_follows_the_mean, (12, 300), repeats=600, noises=("normal",)),

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import signal, stats
 
 import fdalab as fl
-from tests.accuracy.harness import OWN_NOISE, Trial, observe
+from tests.accuracy.harness import Trial, observe
 
 KINDS = {"huber": {}, "ls": {"loss": "ls"}, "MM": {"method": "MM"}}
 LEVELS = {"one": 1, "two": 2, "three": 3, "five": 5}
@@ -189,7 +189,7 @@ TRIALS = [
     Trial(tied, (30, 300), 150, ("normal",)),
     Trial(mild_autocorrelation, (50, 500)),
     Trial(strong_autocorrelation, (200, 1000)),
-    Trial(faint_drift, (500, 2000), 400, OWN_NOISE),
+    Trial(faint_drift, (500, 2000), 400, ("normal",)),
     Trial(inverse, (15, 500)),
     Trial(inverse_bands, (15, 500), 200),
 ]
