@@ -38,7 +38,10 @@ def search_groups(own: OwnFamily, data: Observations, separate: Array) -> Array:
     shared, pooled = model.free & ~model.varies, own.batch(data.pooled)
     theta, rss = own.explore(pooled, PROPOSING if model.call.family.shape else THOROUGH)
     # Equal fits are all kept, since they may give the parameters different parts to play.
-    common = own.parameters(pooled, theta[0, np.argsort(rss[0])[:_POOLED_STARTS]])
+    theta = theta[0, np.argsort(rss[0])[:_POOLED_STARTS]]
+    if not model.call.family.shape:  # turning a sign often makes two plateaus trade places
+        theta = np.vstack([theta, theta[0] * (1 - 2 * np.eye(theta.shape[1]))])
+    common = own.parameters(pooled, theta)
     leaders = separate[np.argsort(-np.bincount(data.codes), kind="stable")[:_LEADERS]]
     starts = [
         np.where(shared, each, separate)

@@ -14,6 +14,7 @@ from fdalab.nonlinear.optimum import Optimum
 from fdalab.nonlinear.search import SHAPED, Batch, coefficients, explore, join, split
 
 _MOST_VALLEYS = 3
+_RUN_OFF = 30  # times the size of the best fit's parameter
 _DISTINCT = 0.01  # the least difference between two valleys' RSS, as a share of the margin
 
 
@@ -30,7 +31,7 @@ def rivals(best: Optimum, margin: float) -> list[Optimum]:
         path = from_start(lambda b: main.weighted(b) - main.y, other.values, model.limits, "lm")
         other, end = Optimum(model, data, path[-1]), model.table(path[-1])
         keeps_meanings = np.array_equal(join(model.call.family.tidy(*split(end))), end)
-        if keeps_meanings and other.rss < best.rss + margin and _ridge_between(main, other):
+        if keeps_meanings and other.rss < best.rss + margin and _is_a_floor(other, main):
             found.append(other)
     return found
 
@@ -51,6 +52,14 @@ def _proposals(main: Optimum, shape: Shape, margin: float) -> Iterator[Array]:
             table = model.table(main.values)
             table[group if apart else slice(None)] = row
             yield table
+
+
+def _is_a_floor(other: Optimum, main: Optimum) -> bool:
+    """Say whether a fit lies in a valley of its own, and not far out along that of `main`."""
+    errors = other.errors(np.copy)
+    scales = np.abs(main.values) + main.errors(np.copy)
+    settled = np.all(np.maximum(np.abs(other.values), errors) < _RUN_OFF * scales)
+    return bool(settled and not other.tangents.lost.any() and _ridge_between(main, other))
 
 
 def _ridge_between(first: Optimum, second: Optimum) -> bool:

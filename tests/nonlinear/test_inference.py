@@ -1,5 +1,7 @@
 """Errors, AIC, profile intervals and tests, against R's nls and drc and against exact theory."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -258,3 +260,12 @@ def test_weibull_limits_span_both_signs_of_the_shape(fixed):
     for limit in (lower, upper):
         held = fl.fit_curve("Weibull", x, y, fixed={**fixed, "shape": limit})
         assert fl.anova(held, fit).loc["larger", "p-value"] == pytest.approx(0.05, abs=1e-3)
+
+
+def test_the_far_end_of_a_valley_is_no_rival():
+    x = np.linspace(1, 10, 16)
+    for seed in range(12):
+        y = np.random.default_rng(seed).normal(9 / (1 + np.exp(1 - x)), 0.4)
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            limits = fl.fit_curve("logistic4", x, y).intervals()
+        assert limits.loc["top", "lower"] > 7
