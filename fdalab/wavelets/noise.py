@@ -16,7 +16,7 @@ _LEAST_IN_A_WINDOW = 64
 _BURST, _LOUD = 48, 2  # the least length of a burst, and its sd over that allowed for
 _ALIKE = 1.8  # the ratio of two measures of one burst's sd
 _SPIKY = 1.5  # the ratio of a root mean square to the sd that a median suggests
-_LEAST_FOR_TONES, _LEAST_FOR_SHARING = 96, 24  # distinct x
+LEAST_FOR_TONES, _LEAST_FOR_SHARING = 96, 24  # distinct x
 _TONAL = 3  # the ratio of two measures of the variance, beyond chance or a negative correlation
 _CHANCE_RANGE = 8  # of the log of local variances that are truly equal, times the root of their df
 
@@ -46,7 +46,7 @@ def between_tones(means: Array, counts: Array, variance: float) -> float:
     """
     power = np.abs(fft.rfft(means)[len(means) // 4 :]) ** 2 / np.sum(1 / counts)
     quiet = float(np.median(power) / np.log(2))
-    return quiet if len(means) >= _LEAST_FOR_TONES and _TONAL * quiet < variance else variance
+    return quiet if len(means) >= LEAST_FOR_TONES and _TONAL * quiet < variance else variance
 
 
 def shared_by_repeats(x: Array, means: Array, counts: Array, within: float, step: float) -> float:
@@ -61,6 +61,7 @@ def shared_by_repeats(x: Array, means: Array, counts: Array, within: float, step
     squares, df = squares_between(threes, fives, step)
     seen, expected = squares.sum() / df.sum(), within * np.mean(1 / counts)
     is_clear = seen > expected * np.exp(_CHANCE_RANGE / np.sqrt(len(x)))
+    is_clear &= between_tones(means, even, seen) == seen
     return float(seen - expected) if is_clear and _is_white(x, means, even) else 0.0
 
 

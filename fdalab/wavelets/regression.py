@@ -30,6 +30,17 @@ _IN_DOUBT = (
     "The details grow with scale, from crowded features or from correlated noise. They are kept as "
     "features. If the noise may have a memory, compare noise='correlated'."
 )
+_SCATTERED = "The means at neighbouring x differ far more than their repeats would explain. "
+_OF_REPEATS = {
+    "shared": (
+        _SCATTERED + "That is taken for noise that the repeats share. If it is signal, say "
+        "noise='independent'.",
+    ),
+    "doubtful": (
+        _SCATTERED + "That is kept as signal. If the repeats are readings of one sample, average "
+        "them first.",
+    ),
+}
 _USUAL_THRESHOLD = {"universal": "hard", "sure": "soft"}
 
 
@@ -177,7 +188,8 @@ class ShrinkageFit(WaveletFit):
 
     @property
     def cautions(self) -> tuple[str, ...]:
-        return (_IN_DOUBT,) if self._series.in_doubt else super().cautions
+        own = (_IN_DOUBT,) * self._series.in_doubt + _OF_REPEATS.get(self._series.repeats, ())
+        return own or super().cautions
 
     @property
     def noise_by_scale(self) -> pd.Series:

@@ -10,6 +10,7 @@ from fdalab.core.checks import Array
 from fdalab.wavelets.correlation import Spectrum, noise_spectra
 from fdalab.wavelets.jumps import find_jumps
 from fdalab.wavelets.noise import (
+    LEAST_FOR_TONES,
     between_tones,
     burst_factors,
     differences,
@@ -55,6 +56,8 @@ class Series:
     """That of rounded readings or counts, or else zero."""
     bursts: Array | float = 1.0
     """How many times larger the variance is than `local_variances`, at each x."""
+    repeats: str = "independent"
+    """Whether the readings of one x have "shared" noise, or that is "doubtful"."""
     spectrum: Spectrum | None = None
     in_doubt: bool = False
     """Whether the noise, taken to be independent, shows signs of correlation."""
@@ -67,11 +70,15 @@ class Series:
         x, means = x[firsts], np.add.reduceat(y, firsts) / counts
         if len(x) == len(y) and are_stairs(y):
             return cls(x, y, counts, _LEAST_VARIANCE, np.full(len(x), _LEAST_VARIANCE), 0)
-        step = reading_step(y, len(x))
+        step, repeats = reading_step(y, len(x)), "independent"
         if len(y) >= 2 * len(x):  # enough repeats to show the noise by themselves
             squares, df = np.add.reduceat((y - means.repeat(counts)) ** 2, firsts), counts - 1
             within, may_burst = squares.sum() / df.sum(), False
-            if shared := shared_by_repeats(x, means, counts, within, step):
+            shared = noise != "independent" and shared_by_repeats(x, means, counts, within, step)
+            if shared and len(x) < LEAST_FOR_TONES:  # too few to tell it from a rough curve
+                repeats = "doubtful"
+            elif shared:
+                repeats = "shared"
                 squares = squares + shared * df
                 counts = (shared + within) / (shared + within / counts)
         else:
@@ -86,7 +93,7 @@ class Series:
             return cls(x, means, counts, variance, local, step)
         bursts = burst_factors(x, means, counts, fives, local + step**2) if may_burst else 1.0
         variance += float(np.mean(local * (bursts - 1)))
-        series = cls(x, means, counts, variance, local, step, bursts)
+        series = cls(x, means, counts, variance, local, step, bursts, repeats)
         if noise == "independent":
             return series
         auto = noise == "auto"

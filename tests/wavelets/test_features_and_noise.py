@@ -217,3 +217,10 @@ def test_many_controls_hold_the_fit_at_their_mean():
         y = rng.normal(2 * x / (0.2 + x), 0.3)
         fit = fl.wavelet_regression(x, y)
         assert fit.predict([0])[0] == pytest.approx(y[:200].mean(), abs=0.3 / np.sqrt(200))
+
+
+@pytest.mark.parametrize("months", [60, 120])
+def test_a_season_that_the_repeats_agree_on_is_kept(months):
+    rng, month = np.random.default_rng(0), np.arange(months).repeat(5)
+    truth = rng.normal(size=12)[month % 12]
+    assert rmse(fl.wavelet_regression(month, rng.normal(truth, 0.1)).fitted, truth) < 0.07
