@@ -23,6 +23,8 @@ _DRIFTS, _MOST_PARTS = 3, 24
 _ROUNDS, _ROUNDS_WITHOUT_DRIFT = 40, 8
 _SETTLED = 1e-4
 _FLAT = 1e-12  # of a curve's size: any less movement is rounding
+_STRAIGHT, _STEEP = 0.25, 0.5  # of the sd of a curve's slopes, and of its features' height
+_CLEARLY_LESS = 0.7
 _STEEPEST = 4.0  # the largest log slope of a clock
 _FREE, _NONE = 100.0, 1e-10  # variances, beside curves of variance 1
 _LEAST_NOISE, _CLOSE_FIT = 1e-6, 1e-4
@@ -150,7 +152,14 @@ def matching_times(curves: Curves, n_times: int) -> tuple[Array, float]:
     sample = rows[np.linspace(0, len(rows) - 1, min(len(rows), _SAMPLE)).round().astype(int)]
 
     with progress("Registering", "curves", len(rows)) as bar:
-        model, misfit = _learn(_standardised(curves[sample](fine)))
+        table = _standardised(curves[sample](fine))
+        model, misfit = _learn(table)
+        if _on_slopes(values[sample]):
+            # The slope may be a baseline, or part of the shape and so warped with it. Try both.
+            level = _levelled(table)
+            other, left = _learn(_standardised(level))
+            if left * np.median(level.var(axis=1)) < _CLEARLY_LESS * misfit:
+                model, misfit, values = other, left, _standardised(_levelled(values))
         if (plain := _misfit_of_one_shape(values[sample], model.weights)) <= misfit + _LEAST_NOISE:
             return times, 1 - plain
         for block in np.array_split(rows, -(-len(rows) // _SAMPLE)):
@@ -158,6 +167,21 @@ def matching_times(curves: Curves, n_times: int) -> tuple[Array, float]:
             bar.update(len(block))
     times[:, [0, -1]] = 0, 1
     return times, 1 - misfit
+
+
+def _on_slopes(values: Array) -> bool:
+    """Say whether the curves look like features on steep, straight lines."""
+    t = np.linspace(0, 1, values.shape[1])
+    slopes = np.diff(values) / t[1]
+    usual = np.median(slopes, axis=1, keepdims=True)
+    straight = np.median(np.abs(slopes - usual), axis=1) < _STRAIGHT * slopes.std(axis=1)
+    steep = np.abs(usual[:, 0]) > _STEEP * np.ptp(values - usual * t, axis=1)
+    return bool(straight.mean() > 0.5 and steep.mean() > 0.25)
+
+
+def _levelled(values: Array) -> Array:
+    t = np.linspace(0, 1, values.shape[1])
+    return values - np.outer(np.polyfit(t, values.T, 1)[0], t)
 
 
 def _learn(table: Array) -> tuple[_Model, float]:

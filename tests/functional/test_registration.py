@@ -173,3 +173,11 @@ def test_wet_winters_matched_with_wet_summers_get_a_caution():
     seasons = fl.smooth(rain.t, rain.values.loc[stations], fl.Fourier((1, 365), 5), lam=0)
     assert "unlike features" in fl.register(seasons).cautions[0]
     assert not fl.register(seasons[2:]).cautions
+
+
+def test_peaks_on_steep_baselines_of_their_own_are_aligned():
+    rng, t = np.random.default_rng(0), np.linspace(0, 1, 101)
+    middles = rng.normal(0.5, 0.04, 20)
+    values = np.exp(-200 * (t - middles[:, None]) ** 2) + np.outer(rng.normal(0, 5, 20), t)
+    warps = fl.register(fl.smooth(t, rng.normal(values, 0.02), fl.BSpline((0, 1), 30))).warps
+    assert np.std(warps([middles.mean()])[:, 0] - middles) < 0.004
