@@ -13,13 +13,16 @@ from fdalab.core.labels import labels_of
 from fdalab.core.result import Seed
 from fdalab.core.variables import Variables, as_frame
 from fdalab.functional.curves import Curves, check_curves
+from fdalab.functional.measurements import coverage
 from fdalab.functional.pooling import Pooled
 from fdalab.functional.response_fits import Columns, LeastSquares
 from fdalab.functional.response_result import FunctionOnScalar
 from fdalab.functional.response_sparse import FromMeasurements
+from fdalab.functional.uncertainty import Uncertainty
 from fdalab.terms.reading import SMOOTHS
 
 _MOST_PERMUTATIONS = 1_000_000
+_UNEQUAL_GAPS = 0.25  # between two rows' chances of lacking some time
 
 
 def function_on_scalar(
@@ -36,7 +39,8 @@ def function_on_scalar(
 
     Where `smooth` chose the smoothing itself, it chose for single curves, and β must not inherit
     that shrinkage. If it would move β by half a standard error, λ is divided by the number of
-    curves. Pooled curves are fitted by their measurements, with β's smoothness chosen by REML.
+    curves, and further if β is still clearly flattened. Pooled curves, and those whose gaps go
+    with the predictors, are fitted by their measurements, with β's smoothness chosen by REML.
 
     Parameters
     ----------
@@ -95,9 +99,21 @@ def _estimate(curves: Curves, columns: Columns) -> LeastSquares | FromMeasuremen
     """Take the curves as they are, unless `smooth` chose for itself how far to shrink them."""
     if (origin := curves._uncertainty) is None or origin.recipe.lam is not None:
         return LeastSquares.of(curves, columns)
-    if isinstance(origin.smoothing, Pooled):
+    if isinstance(origin.smoothing, Pooled) or _gaps_follow(columns, origin):
         return FromMeasurements.of(curves, columns, origin)
     return LeastSquares.of(curves, columns).without_bias(origin)
+
+
+def _gaps_follow(columns: Columns, origin: Uncertainty) -> bool:
+    """Say whether the curves' gaps go with the predictors, so that bridging them would bias β."""
+    if coverage(measured := origin.measured) == 1:
+        return False
+    curve, t, _ = measured.points()
+    missing = np.ones((measured.n_curves, len(measured.times)))
+    missing[curve, np.searchsorted(measured.times, t)] = 0
+    missing = missing[origin.rows]
+    expected = missing - columns.hat.residuals(missing)
+    return bool(np.ptp(expected, axis=0).max() > _UNEQUAL_GAPS)
 
 
 def _rows_for(

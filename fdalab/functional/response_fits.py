@@ -17,6 +17,7 @@ from fdalab.functional.sandwich import Hat
 from fdalab.functional.uncertainty import Uncertainty
 
 _TOLERABLE_BIAS = 0.5  # standard errors, with which a 95% interval still covers 92%
+_STEPS_DOWN, _CLEAR = (1, 10, 100, 1000), 4  # the second is in standard errors
 _QUIET = 1e-3  # of the mean variance
 
 
@@ -75,6 +76,7 @@ class LeastSquares:
         """Return this fit, or if the smoothing of the curves has flattened β, one with less.
 
         The λ that suits one curve is n times too large for an average of n, whose noise is less.
+        A narrow peak, which no one curve shows, needs less still.
         """
         measured, basis, order = origin.measured, self.curves.basis, origin.recipe.penalty_order
         assert isinstance(origin.smoothing, Alone)
@@ -84,24 +86,38 @@ class LeastSquares:
         points = basis(np.linspace(*basis.domain, int(measured.counts.max())))
         roughness = diagonalise(points, basis.penalty_root(order)).roughness
         lam = min(lam, 1 / roughness[roughness > 0].min(initial=np.inf) or lam) / len(self.curves)
-        change = origin.recipe.alone(measured, lam).coefficients - origin.smoothed
+        fits = [self, *(self._smoothed_by(origin, lam / step) for step in _STEPS_DOWN)]
+        for place, fit in enumerate(fits[:-1]):
+            # The first step costs little. Later ones add much noise, so they need clear evidence.
+            needed = [0 if other is fits[1] else _CLEAR for other in fits[place + 1 :]]
+            if not any(map(fit._is_flatter_than, fits[place + 1 :], needed)):
+                return fit
+        return fits[-1]
+
+    def _smoothed_by(self, origin: Uncertainty, lam: float) -> "LeastSquares":
+        change = origin.recipe.alone(origin.measured, lam).coefficients - origin.smoothed
         responses = self.responses + origin.factors[:, None] * change[origin.rows]
         note = (
             "The smoothing that suits one curve would have flattened β, so it was fitted to the "
             f"measurements with lam={lam:.3g}."
         )
-        other = LeastSquares(self.curves, self.columns, responses, (note,))
+        return LeastSquares(self.curves, self.columns, responses, (note,))
+
+    def _is_flatter_than(self, other: "LeastSquares", evidence: float) -> bool:
+        """Say whether some β differs by enough to matter, and by `evidence` errors of the gap."""
+        basis = self.curves.basis
+        times = np.linspace(*basis.domain, 4 * basis.n_basis)
+        functions = basis(times, self.curves.derivative_order)
+        change = LeastSquares(self.curves, self.columns, other.responses - self.responses)
         # Compare them for each column, freed of the others so that no origin of its matters.
-        functions = basis(
-            np.linspace(*basis.domain, 4 * basis.n_basis), self.curves.derivative_order
-        )
         for row in np.linalg.inv(self.columns.mixing):
-            (root,), _ = self.errors(row)
-            variances = np.vecdot(functions @ (root.T @ root), functions)
-            gaps = functions @ (row @ (other.coefficients - self.coefficients))
-            if np.any(gaps**2 > _TOLERABLE_BIAS**2 * (variances + _QUIET * variances.mean())):
-                return other
-        return self
+            roots = (each._root(row)[0] for each in (self, change))
+            own, of_gap = (np.vecdot(functions @ (root.T @ root), functions) for root in roots)
+            matters = _TOLERABLE_BIAS**2 * (own + _QUIET * own.mean())
+            gaps = functions @ (row @ change.coefficients)
+            if np.any(gaps**2 > np.maximum(matters, evidence**2 * of_gap)):
+                return True
+        return False
 
     @cached_property
     def coefficients(self) -> Array:
@@ -127,17 +143,21 @@ class LeastSquares:
 
         Of several, the widest holds at each time.
         """
+        hat, (root, weights) = self.columns.hat, self._root(row, observation=observation)
+        return [root], min(hat.df(weights), hat.df(weights * self._variances))
+
+    def _root(self, row: Array, *, observation: bool = False) -> tuple[Array, Array]:
+        """Return the weighted residuals that are such a root, and their weights."""
         hat = self.columns.hat
         squares = (hat.q @ (row @ self.columns.mixing)) ** 2
         if observation:  # it varies as do the curves that the estimate rests on
             squares += squares / squares.sum() if squares.any() else 1 / len(squares)
         weights = hat.weights(squares)
-        df = min(hat.df(weights), hat.df(weights * self._variances))
-        return [np.sqrt(weights)[:, None] * self.residuals], df
+        return np.sqrt(weights)[:, None] * self.residuals, weights
 
     def without(self, dropped: Array) -> Curves:
         """Return curves that the `dropped` columns do not explain, if they have no effect."""
-        return self.curves
+        return self.curves.with_coefficients(self.responses)
 
 
 def integrated_squares(like: Curves, coefficients: Array) -> Array:

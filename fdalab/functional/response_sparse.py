@@ -31,6 +31,7 @@ from fdalab.functional.uncertainty import Uncertainty
 
 _UNSEEN = 1e-13  # of the largest eigenvalue of the information
 _UNDERSMOOTHING = 10
+_GLARING = 1  # standard deviations of the gain that noise alone would give
 _SLOW = 1.5  # the frequency of one whole wave is below this
 
 
@@ -130,7 +131,19 @@ class _Equations:
         gentlest = [each.max() for each in halving]
         penalty = np.minimum(trial.sp, gentlest) @ penalties / _UNDERSMOOTHING
         beta = factorise(gram + np.diag(penalty)).solve(moments)
+        if pilot:  # in a few curves, REML can pass over even a glaring wave
+            rough = factorise(gram + np.diag(start @ penalties / _UNDERSMOOTHING))
+            step, df = rough.solve(moments) - beta, np.vdot(gram @ rough.root, rough.root)
+            gain = step @ (2 * (moments - gram @ beta) - gram @ step)
+            beta += step * (gain > df + _GLARING * np.sqrt(2 * df))
         return beta.reshape(kept.sum(), -1), penalty, trial.converged
+
+    def pooled_about(self, means: Array, measured: Long, order: int) -> Pooled:
+        """Pool what is left of the measurements, once each curve's mean is taken away."""
+        coordinates = self.population.coordinates
+        fitted = measured.evaluate(means @ coordinates.functions.T, coordinates.basis)
+        left = replace(measured, values=measured.values - fitted)
+        return Pooled.of(left, coordinates.basis, order)
 
     def scores(self, means: Array) -> Array:
         """Return B'V⁻¹(y - B mean), for each curve and its mean."""
@@ -143,13 +156,16 @@ class FromMeasurements:
 
     curves: Curves
     columns: Columns
+    _measured: Long
+    _order: int
+    """That of the penalty with which the curves were smoothed."""
     _equations: _Equations
     _beta: Array
     _penalty: Array
     converged: bool
 
     notes: ClassVar[tuple[str, ...]] = (
-        "Pooled curves are drawn towards their mean, so β was fitted to their measurements.",
+        "Filling the curves' gaps could bias β, so it was fitted to their measurements.",
     )
 
     @classmethod
@@ -162,18 +178,17 @@ class FromMeasurements:
         (n, width), basis, population = columns.matrix.shape, curves.basis, origin.smoothing
         check_size(1, width * basis.n_basis)
         check_cells("Pooled curves as responses", 4 * n, basis.n_basis, basis.n_basis)
-        assert isinstance(population, Pooled)
         measured, every = _measurements(curves, origin), np.ones(width, dtype=bool)
+        size, order = np.sqrt(np.mean(origin.factors**2)), origin.recipe.penalty_order
+        if not isinstance(population, Pooled):
+            population, size = Pooled.of(measured, basis, order), 1
         with threads_for(width * basis.n_basis):
-            size = np.sqrt(np.mean(origin.factors**2))
             first = _Equations.of(columns, population, measured, size, _SLOW)
             beta = first.solve(every, pilot=True)[0]
-            means = first.design @ beta @ population.coordinates.functions.T
-            left = replace(measured, values=measured.values - measured.evaluate(means, basis))
-            population = Pooled.of(left, basis, origin.recipe.penalty_order)
+            population = first.pooled_about(first.design @ beta, measured, order)
             second = _Equations.of(columns, population, measured)
             beta, penalty, converged = second.solve(every)
-        return cls(curves, columns, second, beta, penalty, converged)
+        return cls(curves, columns, measured, order, second, beta, penalty, converged)
 
     @cached_property
     def coefficients(self) -> Array:
@@ -211,10 +226,12 @@ class FromMeasurements:
         return [np.vstack([each, self.spread]) if observation else each for each in roots], df
 
     def without(self, dropped: Array) -> Curves:
+        """They are pooled afresh: the full model's covariance would filter the effect out."""
         equations, means = self._equations, 0 * self._scores
         if not dropped.all():
             means = equations.design[:, ~dropped] @ equations.solve(~dropped)[0]
-        return self._expected(equations.scores(means))
+        pooled = equations.pooled_about(means, self._measured, self._order)
+        return self.curves.with_coefficients(pooled.coefficients)
 
     def _expected(self, scores: Array) -> Curves:
         """Return each curve's expected departure from its mean, given its measurements."""

@@ -106,3 +106,32 @@ def test_a_fast_effect_is_not_taken_for_variance_between_pooled_curves(n, points
         curves = fl.smooth(t, np.where(seen, values, np.nan), fl.BSpline((0, 1), 20))
         fit = fl.function_on_scalar(curves, "x", {"x": x})
         assert np.std(fit.beta["x"](t) - effect) < np.std(effect) / 3
+
+
+def two_groups(seed, n, mean, effect, noise):
+    rng, group = np.random.default_rng(seed), np.repeat([0, 1], n)
+    values = mean + np.outer(group, effect) + rng.normal(size=(2 * n, 1))
+    return rng.normal(values, noise), {"g": group}
+
+
+def test_a_narrow_peak_that_no_curve_shows_keeps_its_height():
+    values, data = two_groups(0, 100, 0, 1.5 * np.exp(-(((T - 0.4) / 0.035) ** 2)), 1)
+    fit = fl.function_on_scalar(fl.smooth(T, values, fl.BSpline((0, 1), 35)), "g", data)
+    raw = values[100:, 16].mean() - values[:100, 16].mean()
+    assert fit.beta["g"]([0.4]).item() == pytest.approx(raw, abs=0.2)
+
+
+def test_times_that_one_group_lacks_make_no_effect():
+    values, data = two_groups(0, 100, 6 * np.exp(-20 * T), 0 * T, 1)
+    values[100:, :3] = np.nan
+    curves = fl.smooth(T, values, fl.BSpline((0, 1), 20))
+    band = fl.function_on_scalar(curves, "g", data).band(T, term="g", simultaneous=True)
+    assert not curves.pooled
+    assert (band["lower"] < 0).all() and (band["upper"] > 0).all()
+
+
+def test_a_large_wave_between_pooled_groups_is_significant():
+    values, data = two_groups(0, 25, 0, 3 * np.sin(8 * np.pi * T), 0.3)
+    values[np.random.default_rng(1).uniform(size=values.shape).argsort() >= 6] = np.nan
+    fit = fl.function_on_scalar(fl.smooth(T, values, fl.BSpline((0, 1), 20)), "g", data)
+    assert fit.p_values["g"] < 0.01
