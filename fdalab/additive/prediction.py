@@ -49,9 +49,8 @@ def observation_band(
         labels = _without(fit, design.labels(predictor), exclude)
         matrix, eta = _linear_predictor(fit, variables, labels, predictor)
         etas.append(eta)
-        errors.append(
-            np.sqrt(fit.standard_errors(matrix) ** 2 + _of_new_groups(fit, variables, labels))
-        )
+        unknown = _of_new_groups(fit, variables, labels) + _of_sparse_curves(fit, variables, labels)
+        errors.append(np.sqrt(fit.standard_errors(matrix) ** 2 + unknown))
     if family.linear:
         se = np.sqrt(errors[0] ** 2 + fit.dispersion)
         return variables.with_gaps(band_values(etas[0], se, band_multiple(level, fit.df_residual)))
@@ -110,6 +109,16 @@ def _linear_predictor(
     matrix = fit.design.matrix(variables, labels)
     offset = fit.design.parametrics[predictor].formula.offset(variables)
     return matrix, matrix.times(fit.posterior.beta) + offset
+
+
+def _of_sparse_curves(fit: Fitted, variables: Variables, labels: Collection[str]) -> Array:
+    """Return the variance that rows add whose curves are less well known than those of the fit."""
+    own, usual = np.zeros(len(variables)), 0.0
+    for smooth in (each for each in fit.design.smooths if each.label in labels):
+        beta = fit.posterior.beta[fit.design.columns[smooth.label]]
+        own += smooth.term.unknown_part(smooth, beta, variables)
+        usual += smooth.term.unknown_part(smooth, beta, fit.variables).mean()
+    return np.maximum(own - usual, 0)
 
 
 def _of_new_groups(fit: Fitted, variables: Variables, labels: Collection[str]) -> Array:

@@ -31,6 +31,8 @@ class InBasis(Protocol):
     @property
     def derivative_order(self) -> int: ...
 
+    def _unknown_part(self, weights: Array) -> Array: ...
+
 
 class _CurveType(ExtensionDtype):
     name, type = "curves", object

@@ -190,6 +190,9 @@ class BandedRegression(CurveRegression):
             fit = np.where(blank, np.nan, self._predict(curves))
             centre = self._y.mean() + self._less_mean(curves, mean)[:, 0]
             variance = np.sum(self._less_mean(curves, spread) ** 2, axis=1)
+            if observation:  # the noise already holds what was unknown of a typical curve
+                usual = self.curves._unknown_part(self.curves.projector(mean)[:, 0]).mean()
+                variance += (curves._unknown_part(curves.projector(mean)[:, 0]) - usual).clip(0)
             sd = np.sqrt(variance + noise**2 * (1 / len(self._y) + observation))
         else:
             fit, centre, sd = self.beta(t)[0], mean(t)[0], np.linalg.norm(spread(t), axis=0)

@@ -162,6 +162,13 @@ class Curves(Frozen):
         orders = (self.derivative_order, other.derivative_order)
         return self.basis.inner_products(other.basis, orders) @ other.coefficients.T
 
+    def _unknown_part(self, weights: Array) -> Array:
+        """Return the variance that pooling leaves in each curve's coefficients times `weights`."""
+        if self._uncertainty is None or not len(self._uncertainty.hidden):
+            return np.zeros(len(self))
+        sigma = self._uncertainty.scales(0.5)[0]
+        return sigma**2 * self._uncertainty.variances(weights[None])[:, 0]
+
     @cached_property
     def _centre(self) -> Array:
         """The coefficients of the mean curve."""

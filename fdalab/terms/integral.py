@@ -74,6 +74,14 @@ class Integral(Term):
                 f"from {start} to {end}, have different domains. Smooth them on the same one."
             ) from None
 
+    def unknown_part(self, smooth: Smooth, beta: Array, variables: Variables) -> Array:
+        assert self.splines is not None
+        column, by = variables.curves(self.covariates[0]), smooth.multiplier(variables)
+        curves = column.curves
+        products = curves.basis.inner_products(self.splines, (curves.derivative_order, 0))
+        variances = curves._unknown_part(smooth.basis(products) @ beta)[column.rows]
+        return variances if by is None else variances * by**2
+
     def basis(self, columns: Sequence[Value], knots: Knots) -> tuple[Penalised, Array]:
         assert self.splines is not None
         breaks = np.array(self.splines.breaks)

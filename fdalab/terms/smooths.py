@@ -92,6 +92,10 @@ class Term:
         """Return the values of a covariate over which the term was fitted."""
         return variables[node]
 
+    def unknown_part(self, smooth: "Smooth", beta: Array, variables: Variables) -> Array:
+        """Return the variance of a smooth's value in each row, from doubt about its covariates."""
+        return np.zeros(len(variables))
+
     def grid(self, observed: Array, size: int) -> Array:
         """Return the values of a numeric covariate at which to tabulate the term."""
         return np.linspace(observed.min(), observed.max(), size)
