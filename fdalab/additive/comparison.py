@@ -7,7 +7,7 @@ import pandas as pd
 from scipy import special
 
 from fdalab.additive.fitted import Fitted
-from fdalab.additive.significance import parametric_terms_table, smooth_table
+from fdalab.additive.significance import joint_p_value
 from fdalab.core.checks import check_choice
 from fdalab.core.result import table_of
 
@@ -74,7 +74,12 @@ def compare(first: Fitted, second: Fitted, test: str | None) -> pd.DataFrame:
     else:
         result = {"p-value": special.chdtrc(reference, statistic)}
     if absorbed:
-        result = dict.fromkeys(result, np.nan) | {"p-value": _by_own_tests(second, absorbed)}
+        warnings.warn(
+            f"In the smaller model a random term does some of the work of {', '.join(absorbed)}. "
+            "So the p-value is not from the deviances, but from the larger model's coefficients.",
+            stacklevel=4,
+        )
+        result = dict.fromkeys(result, np.nan) | {"p-value": joint_p_value(second, absorbed)}
     change = {"Df": df, "Deviance": gain, **result}
     columns = {"Resid. Df": spare, "Resid. Dev": deviances}
     columns |= {name: [np.nan, value] for name, value in change.items()}
@@ -84,20 +89,9 @@ def compare(first: Fitted, second: Fitted, test: str | None) -> pd.DataFrame:
 def _absorbed(first: Fitted, second: Fitted, df: float) -> list[str]:
     """Return the second model's extra terms, if they mostly take their df from random terms."""
     old, new = first.design, second.design
-    random = {each.label for each in new.smooths if each.term.random}
+    has_random = any(each.term.random for each in old.smooths)
     added = [label for label in new.columns if label not in old.columns]
-    if not random or not random <= old.columns.keys() <= new.columns.keys():
+    if not (has_random and old.columns.keys() <= new.columns.keys()):
         return []
     gained = sum(second.posterior.edf[new.columns[label]].sum() for label in added)
     return added if df < gained / 2 - 0.1 else []
-
-
-def _by_own_tests(fit: Fitted, labels: list[str]) -> float:
-    """Return the least of these terms' p-values, times their number."""
-    warnings.warn(
-        f"In the smaller model a random term does the work of {', '.join(labels)}, so the "
-        "deviances cannot tell the two apart. The p-value is from the larger model's summary.",
-        stacklevel=5,
-    )
-    p_values = pd.concat([parametric_terms_table(fit), smooth_table(fit)])["p-value"]
-    return min(float(p_values[p_values.index.isin(labels)].min()) * len(labels), 1)

@@ -25,10 +25,11 @@ def _weights_as_repeats(fit: Fitted) -> list[str]:
 def _first_level_left_flat(fit: Fitted) -> list[str]:
     """`pd.cut` orders its levels unasked, unlike R's `cut`."""
     terms, notes = dict.fromkeys(each.term for each in fit.design.smooths), []
-    common = {node for term in terms if term.by is None for node in term.covariates}
-    common |= {node for term in fit.design.formula.terms for node in term}
+    common = {name for term in terms if term.by is None for name in term.names()}
+    common |= set(fit.design.formula.predictors())
     for term in terms:
-        if term.by is None or term.by.kind != "name" or common.issuperset(term.covariates):
+        own = {name for node in term.covariates for name in node.names()}
+        if term.by is None or term.by.kind != "name" or own <= common:
             continue
         if isinstance(by := fit.variables[term.by], Factor) and by.ordered:
             notes.append(

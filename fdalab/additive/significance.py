@@ -1,5 +1,7 @@
 """Tests that a term is zero, and intervals for the variances of random terms."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 from scipy import special
@@ -59,16 +61,29 @@ def smooth_table(fit: Fitted) -> pd.DataFrame:
     return table_of(table, [each.label for each in smooths])
 
 
+def joint_p_value(fit: Fitted, labels: list[str]) -> float:
+    """Test that all these terms are zero. For one, it is the test that the summary prints."""
+    smooths = [each for each in fit.design.smooths if each.label in labels]
+    at = np.concatenate([fit.design.columns[label] for label in labels])
+    if len(smooths) == len(labels) == 1 or (fit.posterior.dense is None and smooths):
+        return min(len(smooths) * min(_smooth_test(fit, each)[2] for each in smooths), 1)
+    _, statistics, weights = _wald_test(fit.posterior.dense or fit.posterior, at, np.ones(1))
+    return float(np.mean([_tail(fit, each, weights) for each in statistics]))
+
+
+def _tail(fit: Fitted, statistic: float, weights: Array) -> float:
+    df = None if fit.test_df is None else max(round(fit.test_df), 1)
+    return mixture_tail(statistic / fit.dispersion, weights, df)
+
+
 def _smooth_test(fit: Fitted, smooth: Smooth) -> tuple[float, float, float]:
     """Return the reference df, the χ² statistic and the p-value."""
     posterior, at = fit.posterior, fit.design.columns[smooth.label]
-    df = None if fit.test_df is None else max(round(fit.test_df), 1)
-
-    def tail(statistic: float, weights: Array) -> float:
-        return mixture_tail(statistic / fit.dispersion, weights, df)
-
+    tail = partial(_tail, fit)
     if not smooth.penalties.any(axis=0).all():
-        rank, statistics, weights = _wald_test(posterior, at, smooth)
+        rank, statistics, weights = _wald_test(
+            posterior, at, np.linalg.inv(smooth.to_standard)[:, 0]
+        )
         p_value = float(np.mean([tail(each, weights) for each in statistics]))
         return rank, statistics[0] / fit.dispersion, p_value
 
@@ -85,15 +100,14 @@ def _smooth_test(fit: Fitted, smooth: Smooth) -> tuple[float, float, float]:
     return _rank(posterior, fit.design, at), statistic / fit.dispersion, p_value
 
 
-def _wald_test(posterior: Posterior, at: Indices, smooth: Smooth) -> tuple[float, Array, Array]:
+def _wald_test(posterior: Posterior, at: Indices, first: Array) -> tuple[float, Array, Array]:
     """Return f'V⁻f, where V⁻ inverts V to a rank that need not be whole (Wood 2013a)."""
     sizes, axes = np.linalg.eigh(posterior.gram.part(at))
     at_data = np.sqrt(np.maximum(sizes, 0))[:, None] * axes.T
     patterns, spreads, _ = np.linalg.svd(at_data @ posterior.inverse.root_of(at), False)
     # The statistic depends on the patterns' signs, so it is made both ways; the first basis
-    # function settles which one is shown.
-    first = at_data[:, : len(smooth.to_standard)] @ np.linalg.inv(smooth.to_standard)[:, 0]
-    patterns *= np.where(first @ patterns < 0, -1, 1)
+    # function, whose coefficients are `first`, settles which one is shown.
+    patterns *= np.where(at_data[:, : len(first)] @ first @ patterns < 0, -1, 1)
     usable = int(np.sum(spreads > 1e-7 * spreads[0]))
     z = (at_data @ posterior.beta[at]) @ patterns[:, :usable] / spreads[:usable]
 

@@ -17,7 +17,7 @@ from fdalab.engine.pirls import Problem
 from fdalab.engine.search import estimate
 
 _HIGHEST_RIDGE = 15  # in the score, beyond which no longer memory is tried
-_ENOUGH_ODD = 0.2  # as a share of the gaps
+_MANY_ODD, _SHARE_ODD = 15, 0.2
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,8 @@ class Timing:
     @property
     def signs(self) -> tuple[int, ...]:
         """Only odd gaps show the sign, and a few stray ones must not decide it."""
-        return (1, -1) if self._odd.sum() > _ENOUGH_ODD * np.isfinite(self.gaps).sum() else (1,)
+        enough = min(_MANY_ODD, _SHARE_ODD * np.isfinite(self.gaps).sum())
+        return (1, -1) if self._odd.sum() > enough else (1,)
 
     @cached_property
     def usual_row(self) -> int:

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 import fdalab as fl
 
@@ -48,9 +49,23 @@ def test_anova_sees_a_treatment_of_whole_groups():
     y = 2 * (g % 2) + rng.normal(size=30)[g] + rng.normal(0, 0.5, 240)
     data = pd.DataFrame({"g": pd.Categorical(g), "treated": g % 2, "y": y})
     smaller, larger = (fl.gam(f"y ~ {term} + s(g, bs='re')", data) for term in ("1", "treated"))
-    with pytest.warns(UserWarning, match="does the work of treated"):
+    with pytest.warns(UserWarning, match="some of the work of treated"):
         p_value = fl.anova(smaller, larger).loc["larger", "p-value"]
-    assert p_value == larger.parametric_terms.loc["treated", "p-value"] < 1e-3
+    assert p_value == pytest.approx(larger.parametric_terms.loc["treated", "p-value"], rel=0.01)
+    assert p_value < 1e-3
+
+
+def test_anova_tests_correlated_terms_between_groups_together():
+    rng, g = np.random.default_rng(0), np.repeat(np.arange(30), 8)
+    height = rng.normal(size=30)
+    reach, level = rng.normal(height, 0.05), rng.normal(height, 0.5)
+    data = {"g": pd.Categorical(g), "h": height[g], "r": reach[g], "y": rng.normal(level[g], 0.5)}
+    smaller, larger = (fl.gam(f"y ~ {terms} + s(g, bs='re')", data) for terms in ("1", "h + r"))
+    with pytest.warns(UserWarning, match="h, r"):
+        p_value = fl.anova(smaller, larger).loc["larger", "p-value"]
+    beta, v = larger.params[["h", "r"]], larger.covariance.loc[["h", "r"], ["h", "r"]]
+    wald = stats.f.sf(beta @ np.linalg.solve(v, beta) / 2, 2, round(larger.df_residual))
+    assert p_value == pytest.approx(wald, rel=0.01)
 
 
 def test_a_rate_is_refused_by_nb_which_would_lose_its_overdispersion():
