@@ -57,8 +57,8 @@ def thin_plate(
     if dimension > 1 or len(knots) < _FEW_KNOTS:
         kernel = np.empty((len(knots),) * 2)
         for rows in blocks(*kernel.shape):  # the product reads only one triangle
-            kernel[rows, : rows.stop] = _kernel(scaled[rows], scaled[: rows.stop], m, unit)
-        times: Callable[[Array], Array] = partial(blas.dsymv, 1.0, kernel.T)
+            kernel[rows, rows.start :] = _kernel(scaled[rows], scaled[rows.start :], m, unit)
+        times: Callable[[Array], Array] = partial(blas.dsymv, 1.0, kernel.T, lower=True)
     else:
         times = _Line(scaled[:, 0], m).at_knots
     roots = np.sqrt(_importance(scaled)) if len(knots) < len(distinct) else np.ones(len(knots))

@@ -54,7 +54,9 @@ def many_levels(levels):
     data["y"] = 2 * data["x"] + rng.normal(0, 3, levels)[g] + rng.standard_t(2, len(g))
     r.assign(d=data)
     # lmrob stops at a larger scale, so the answers differ. At 400 levels it takes minutes.
-    peers = {"robustbase": r.peer("lmrob(y ~ x + g, d)$scale")} if levels < 400 else {}
+    # On some of its random subsets it fails, hence the seed.
+    call = "{set.seed(1); lmrob(y ~ x + g, d)$scale}"
+    peers = {"robustbase": r.peer(call)} if levels < 400 else {}
 
     def ours():
         fl.rlm("y ~ x + g", data, method="MM")
