@@ -7,8 +7,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from fdalab.additive.few_groups import widened
 from fdalab.additive.fitted import Fitted
 from fdalab.additive.indirect import rough_posterior
+from fdalab.core.arrows import Inverse
 from fdalab.core.checks import Array, as_count, column
 from fdalab.core.factors import Factor, level_positions
 from fdalab.core.formula import label
@@ -66,11 +68,11 @@ def effect(
         others = set(fit.design.labels(term.predictor)) - {smooth.label}
         matrix = replace(matrix, shared=matrix.shared + fit.matrix(others).shared.mean(axis=0))
     if coverage.simultaneous:
-        spread = _spread(fit, [matrix])
+        spread = np.sqrt(fit.dispersion) * _spread(fit.posterior.inverse, [matrix])
         se, multiple = np.linalg.norm(spread, axis=1), coverage.multiple(spread)
     else:
         se, multiple = fit.standard_errors(matrix), band_multiple(coverage.level)
-    table = _table(fit, points, values, se, multiple)
+    table = _table(fit, points, values, se, widened(multiple, fit.few_groups.df(matrix.variances)))
     if not term.pointwise:
         _allow_for_bias(table, fit, [(smooth, matrix, 1)], coverage)
     if term.by is not None and smooth.level is not None:
@@ -106,9 +108,11 @@ def difference(
     first, second = (
         design.matrix(fit.variables.like_row(int(row), points), labels) for row in rows
     )
-    spread = _spread(fit, [first, second])
+    spread = np.sqrt(fit.dispersion) * _spread(fit.posterior.inverse, [first, second])
+    df = fit.few_groups.df(lambda inverse: np.sum(_spread(inverse, [first, second]) ** 2, axis=1))
+    multiple = widened(coverage.multiple(spread), df)
     values = first.times(fit.posterior.beta) - second.times(fit.posterior.beta)
-    table = _table(fit, points, values, np.linalg.norm(spread, axis=1), coverage.multiple(spread))
+    table = _table(fit, points, values, np.linalg.norm(spread, axis=1), multiple)
     if not term.pointwise:
         sides = zip(rows, (first, second), (1, -1), strict=True)
         parts = [
@@ -232,13 +236,13 @@ def _derivative(fit: Fitted, smooth: Smooth, points: Points, order: int) -> Mode
     return replace(middle, shared=shared, own=own)
 
 
-def _spread(fit: Fitted, matrices: list[ModelMatrix]) -> Array:
-    """Return a root of the covariance of the first matrix's values, less those of any second."""
+def _spread(inverse: Inverse, matrices: list[ModelMatrix]) -> Array:
+    """Return a root of XVX', where X is the first matrix less any second."""
     groups = np.unique([each.groups for each in matrices])
     width = len(groups) * matrices[0].own.shape[1]
     check_cells("A simultaneous band", 20 * len(matrices[0].groups), width, remedy="Use at=.")
-    first, *second = (each.spread(fit.posterior.inverse, groups) for each in matrices)
-    return np.sqrt(fit.dispersion) * (first - sum(second))
+    first, *second = (each.spread(inverse, groups) for each in matrices)
+    return first - sum(second)
 
 
 def as_shown(fit: Fitted, points: Points) -> pd.DataFrame:
@@ -252,5 +256,5 @@ def as_shown(fit: Fitted, points: Points) -> pd.DataFrame:
     return pd.DataFrame(shown)
 
 
-def _table(fit: Fitted, points: Points, values: Array, se: Array, multiple: float) -> pd.DataFrame:
+def _table(fit: Fitted, points: Points, values: Array, se: Array, multiple: Array) -> pd.DataFrame:
     return pd.concat([as_shown(fit, points), band_table(band_values(values, se, multiple))], axis=1)

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from fdalab.additive.few_groups import FewGroups
 from fdalab.core.checks import Array
 from fdalab.core.matrices import ModelMatrix
 from fdalab.core.result import Frozen
@@ -65,6 +66,10 @@ class Fitted(Frozen):
     def test_df(self) -> float | None:
         """The degrees of freedom of φ, if it is estimated."""
         return None if self.family.known_scale else self.df_residual
+
+    @cached_property
+    def few_groups(self) -> FewGroups:
+        return FewGroups.of(self.design, self.posterior)
 
     @cached_property
     def dispersion(self) -> float:

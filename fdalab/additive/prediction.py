@@ -8,8 +8,9 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
+from fdalab.additive.few_groups import widened
 from fdalab.additive.fitted import Fitted
-from fdalab.core.checks import Array, check_between, check_choice
+from fdalab.core.checks import Array, check_choice
 from fdalab.core.factors import Factor
 from fdalab.core.formula import INTERCEPT
 from fdalab.core.limits import blocks
@@ -31,7 +32,8 @@ def predict(
     matrix, values = _linear_predictor(fit, variables, labels, predictor)
     values = values[:, None]
     if level is not None:
-        values = band_values(values[:, 0], fit.standard_errors(matrix), band_multiple(level))
+        multiple = widened(band_multiple(level), fit.few_groups.df(matrix.variances))
+        values = band_values(values[:, 0], fit.standard_errors(matrix), multiple)
     if on == "sd":
         sd = np.exp(values[:, :1])
         values = np.hstack([sd, values[:, 1:2] * sd, np.exp(values[:, 2:])])
@@ -44,17 +46,20 @@ def observation_band(
     """Return the mean, and the standard deviation and quantiles of a new response of weight one."""
     family, design = fit.family, fit.design
     variables = _read(fit, new, _without(fit, design.columns, exclude))
-    etas, errors = [], []
+    etas, errors, normal = [], [], band_multiple(level)
     for predictor in range(family.n_predictors):
         labels = _without(fit, design.labels(predictor), exclude)
         matrix, eta = _linear_predictor(fit, variables, labels, predictor)
+        of_groups = _of_new_groups(fit, variables, labels)
+        more = of_groups[0] + _of_sparse_curves(fit, variables, labels) / fit.dispersion
+        more += family.linear  # normal noise simply adds its variance
+        se = np.sqrt(fit.standard_errors(matrix) ** 2 + fit.dispersion * more)
+        multiple = widened(normal, fit.few_groups.df(matrix.variances, more, of_groups[1:]))
+        if family.linear:
+            multiple = np.maximum(multiple, band_multiple(level, fit.df_residual))
+            return variables.with_gaps(band_values(eta, se, multiple))
         etas.append(eta)
-        unknown = _of_new_groups(fit, variables, labels) + _of_sparse_curves(fit, variables, labels)
-        errors.append(np.sqrt(fit.standard_errors(matrix) ** 2 + unknown))
-    if family.linear:
-        se = np.sqrt(errors[0] ** 2 + fit.dispersion)
-        return variables.with_gaps(band_values(etas[0], se, band_multiple(level, fit.df_residual)))
-    check_between(level, "level", 0, 1)
+        errors.append(se * multiple / normal)
     mean = _as_means(etas[0][:, None], family)[:, 0]
     results, centres, sizes = np.full((len(mean), 4), np.nan), np.array(etas), np.array(errors)
     possible = np.flatnonzero(np.isfinite(mean))
@@ -122,8 +127,12 @@ def _of_sparse_curves(fit: Fitted, variables: Variables, labels: Collection[str]
 
 
 def _of_new_groups(fit: Fitted, variables: Variables, labels: Collection[str]) -> Array:
-    """Return the variance that a group's own, unknown, effects add in the rows of new groups."""
-    total = np.zeros(len(variables))
+    """Return the variance over φ that a group's unknown effects add in the rows of new groups.
+
+    The first row is all of it, and the others are what each part of `fit.few_groups` causes.
+    """
+    penalties = np.vstack([fit.posterior.penalty, fit.few_groups.parts])
+    total = np.zeros((len(penalties), len(variables)))
     for smooth in (each for each in fit.design.smooths if each.label in labels):
         term, by = smooth.term, smooth.multiplier(variables)
         factors = [each for node in term.sampled if isinstance(each := variables[node], Factor)]
@@ -133,14 +142,12 @@ def _of_new_groups(fit: Fitted, variables: Variables, labels: Collection[str]) -
                 replace(c, codes=c.codes.clip(0)) if isinstance(c, Factor) else c for c in columns
             )
             values = smooth.basis(*known)
-            penalty = fit.posterior.penalty[fit.design.columns[smooth.label][: values.shape[1]]]
-            if not penalty.all():
+            own = penalties[:, fit.design.columns[smooth.label][: values.shape[1]]]
+            if not own[0].all():
                 raise ValueError(
                     f"{smooth.label} has no penalty, so a new group could be anywhere."
                 )
-            total += (
-                is_new * (1 if by is None else by**2) * (values**2 @ (fit.dispersion / penalty))
-            )
+            total += is_new * (1 if by is None else by**2) * (own / own[0] ** 2 @ values.T**2)
     return total
 
 

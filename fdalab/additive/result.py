@@ -206,7 +206,8 @@ class GAM(Fit):
         """The sd of each random term, and √φ as "scale", with 95% limits: sd, lower and upper.
 
         A term with bs="fs" has three rows: its curves' wiggles, levels and slopes, each as a root
-        mean square over the data. The table is empty under GCV, which has no likelihood.
+        mean square over the data. An sd that is estimated as zero gets the limits 0 and ∞. The
+        table is empty under GCV, which has no likelihood.
         """
         return significance.variance_components(self._fit)
 
@@ -246,6 +247,11 @@ class GAM(Fit):
             notes.append(
                 f"The lines in {', '.join(overlapping)} are left to the other terms, which could "
                 "make them too. The fit does not depend on that choice, but each term's test does."
+            )
+        if np.isfinite(fewest := significance.parametric_df(fit).min(initial=np.inf)):
+            notes.append(
+                "The variance between groups is estimated from few of them. Tests and bands allow "
+                f"for that by Satterthwaite's degrees of freedom, down to {fewest:.1f}."
             )
         notes += [*self.cautions, *symptoms(fit)]
         return Summary("Generalised additive model", facts, tables, tuple(notes))

@@ -17,6 +17,7 @@ from fdalab.terms.design import Design
 from fdalab.terms.smooths import Smooth
 
 _NEARLY_GONE = 0.5  # degrees of freedom
+_VANISHED = 10  # a standard error of log sd that only an estimate of zero has
 
 
 def parametric_estimates(fit: Fitted) -> tuple[Array, Array]:
@@ -26,12 +27,20 @@ def parametric_estimates(fit: Fitted) -> tuple[Array, Array]:
     return mixing @ fit.posterior.beta[at], root
 
 
+def parametric_df(fit: Fitted) -> Array:
+    """Return the df that few groups leave for each parametric coefficient."""
+    at, mixing = fit.design.parametric_columns, fit.design.parametric_mixing
+    df = fit.few_groups.df(lambda inverse: np.sum((mixing @ inverse.root_of(at)) ** 2, axis=1))
+    return np.broadcast_to(df, len(mixing))
+
+
 def parametric_table(fit: Fitted) -> pd.DataFrame:
-    (estimate, root), df = parametric_estimates(fit), fit.test_df
+    estimate, root = parametric_estimates(fit)
     se = np.linalg.norm(root, axis=1)
     ratio = estimate / se
-    tail = special.ndtr(-np.abs(ratio)) if df is None else special.stdtr(df, -np.abs(ratio))
-    statistic = "z value" if df is None else "t value"
+    df = np.minimum(parametric_df(fit), np.inf if fit.test_df is None else fit.test_df)
+    tail = special.stdtr(df, -np.abs(ratio))
+    statistic = "z value" if fit.test_df is None else "t value"
     columns = {"Estimate": estimate, "Std. Error": se, statistic: ratio, "p-value": 2 * tail}
     return table_of(columns, fit.design.parametric_names)
 
@@ -43,13 +52,16 @@ def parametric_terms_table(fit: Fitted) -> pd.DataFrame:
         if not label.startswith(INTERCEPT):
             own = np.isin(design.parametric_columns, design.columns[label])
             whitening = factorise(root[own] @ root[own].T).root
-            rows[label] = own.sum(), np.sum((estimate[own] @ whitening) ** 2)
-    df, statistic = np.reshape(list(rows.values()), (-1, 2)).T
+            few = fit.few_groups.joint_df(design.parametric_mixing[own], design.parametric_columns)
+            rows[label] = own.sum(), np.sum((estimate[own] @ whitening) ** 2), few
+    df, statistic, spare = np.reshape(list(rows.values()), (-1, 3)).T
     if fit.test_df is None:
-        shown = {"Chi.sq": statistic, "p-value": special.chdtrc(df, statistic)}
+        shown = {"Chi.sq": statistic}
     else:
-        shown = {"F": statistic / df, "p-value": special.fdtrc(df, fit.test_df, statistic / df)}
-    return table_of({"df": df, **shown}, list(rows))
+        shown, spare = {"F": statistic / df}, np.minimum(spare, fit.test_df)
+    by_f = special.fdtrc(df, spare, statistic / df)
+    p_values = np.where(np.isinf(spare), special.chdtrc(df, statistic), by_f)
+    return table_of({"df": df, **shown, "p-value": p_values}, list(rows))
 
 
 def smooth_table(fit: Fitted) -> pd.DataFrame:
@@ -67,19 +79,29 @@ def joint_p_value(fit: Fitted, labels: list[str]) -> float:
     at = np.concatenate([fit.design.columns[label] for label in labels])
     if len(smooths) == len(labels) == 1 or (fit.posterior.dense is None and smooths):
         return min(len(smooths) * min(_smooth_test(fit, each)[2] for each in smooths), 1)
-    _, statistics, weights = _wald_test(fit.posterior.dense or fit.posterior, at, np.ones(1))
-    return float(np.mean([_tail(fit, each, weights) for each in statistics]))
+    posterior = fit.posterior.dense or fit.posterior
+    _, statistics, weights = _wald_test(posterior, at, np.ones(1))
+    df = _spare_df(fit, posterior, at, tests_a_variance=any(s.term.random for s in smooths))
+    return float(np.mean([_tail(fit, df, each, weights) for each in statistics]))
 
 
-def _tail(fit: Fitted, statistic: float, weights: Array) -> float:
-    df = None if fit.test_df is None else max(round(fit.test_df), 1)
-    return mixture_tail(statistic / fit.dispersion, weights, df)
+def _spare_df(fit: Fitted, posterior: Posterior, at: Indices, *, tests_a_variance: bool) -> float:
+    """Return the df of the variance against which some coefficients are tested."""
+    df = np.inf if fit.test_df is None else max(round(fit.test_df), 1)
+    if tests_a_variance or not len(fit.few_groups.positions):
+        return df
+    contrasts, rank = _patterns(posterior, at, np.ones(1))
+    return min(df, fit.few_groups.joint_df(contrasts[: round(rank)], at))
+
+
+def _tail(fit: Fitted, df: float, statistic: float, weights: Array) -> float:
+    return mixture_tail(statistic / fit.dispersion, weights, None if np.isinf(df) else df)
 
 
 def _smooth_test(fit: Fitted, smooth: Smooth) -> tuple[float, float, float]:
     """Return the reference df, the χ² statistic and the p-value."""
     posterior, at = fit.posterior, fit.design.columns[smooth.label]
-    tail = partial(_tail, fit)
+    tail = partial(_tail, fit, _spare_df(fit, posterior, at, tests_a_variance=smooth.term.random))
     if not smooth.penalties.any(axis=0).all():
         rank, statistics, weights = _wald_test(
             posterior, at, np.linalg.inv(smooth.to_standard)[:, 0]
@@ -100,8 +122,8 @@ def _smooth_test(fit: Fitted, smooth: Smooth) -> tuple[float, float, float]:
     return _rank(posterior, fit.design, at), statistic / fit.dispersion, p_value
 
 
-def _wald_test(posterior: Posterior, at: Indices, first: Array) -> tuple[float, Array, Array]:
-    """Return f'V⁻f, where V⁻ inverts V to a rank that need not be whole (Wood 2013a)."""
+def _patterns(posterior: Posterior, at: Indices, first: Array) -> tuple[Array, float]:
+    """Return uncorrelated contrasts of variance φ, the loosest first, and how many to test."""
     sizes, axes = np.linalg.eigh(posterior.gram.part(at))
     at_data = np.sqrt(np.maximum(sizes, 0))[:, None] * axes.T
     patterns, spreads, _ = np.linalg.svd(at_data @ posterior.inverse.root_of(at), False)
@@ -109,10 +131,14 @@ def _wald_test(posterior: Posterior, at: Indices, first: Array) -> tuple[float, 
     # function, whose coefficients are `first`, settles which one is shown.
     patterns *= np.where(at_data[:, : len(first)] @ first @ patterns < 0, -1, 1)
     usable = int(np.sum(spreads > 1e-7 * spreads[0]))
-    z = (at_data @ posterior.beta[at]) @ patterns[:, :usable] / spreads[:usable]
-
     rank = float(np.clip(posterior.reference_df[at].sum(), 1, usable))
-    whole = int(rank + 1e-9)
+    return (patterns[:, :usable] / spreads[:usable]).T @ at_data, rank
+
+
+def _wald_test(posterior: Posterior, at: Indices, first: Array) -> tuple[float, Array, Array]:
+    """Return f'V⁻f, where V⁻ inverts V to a rank that need not be whole (Wood 2013a)."""
+    contrasts, rank = _patterns(posterior, at, first)
+    z, whole = contrasts @ posterior.beta[at], int(rank + 1e-9)
     fraction, total = rank - whole, np.sum(z[:whole] ** 2)
     if fraction < 1e-9:
         return rank, np.array([total]), np.ones(whole)
@@ -173,13 +199,11 @@ def _rank(posterior: Posterior, design: Design, at: Indices) -> float:
 def variance_components(fit: Fitted) -> pd.DataFrame:
     """Return the standard deviations √(φ/λ) of random terms, with Wald intervals for their logs."""
     score, design = fit.posterior.score, fit.design
-    if score.scale is None or score.log_scale_gradient is None:
+    if score.scale is None:
         return table_of({"sd": [], "lower": [], "upper": []}, [])
-    sizes, axes = np.linalg.eigh(score.hessian)
-    root = axes / np.sqrt(np.maximum(sizes, 1e-12))
-    of_scale = score.log_scale_gradient @ root
-    of_lam = np.zeros((len(fit.sp), len(root)))
-    of_lam[fit.estimated] = root[: fit.estimated.sum()]
+    of_scale, of_position = score.errors(1e-12)
+    of_lam = np.zeros((len(fit.sp), len(of_scale)))
+    of_lam[fit.estimated] = of_position[: fit.estimated.sum()]
 
     rows = {}
     for smooth in (each for each in design.smooths if each.term.random):
@@ -195,7 +219,6 @@ def variance_components(fit: Fitted) -> pd.DataFrame:
     if not fit.family.known_scale:
         rows["scale"] = 1, of_scale
     sd = np.sqrt([score.scale * ratio for ratio, _ in rows.values()])
-    se = np.sqrt([each @ each + score.log_scale_variance for _, each in rows.values()]) / 2
-    with np.errstate(over="ignore"):
-        factor = np.exp(band_multiple(0.95) * se)
+    se = np.sqrt([each @ each for _, each in rows.values()]) / 2
+    factor = np.exp(band_multiple(0.95) * np.where(se < _VANISHED, se, np.inf))
     return table_of({"sd": sd, "lower": sd / factor, "upper": sd * factor}, list(rows))

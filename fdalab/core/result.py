@@ -168,7 +168,7 @@ def band_multiple(level: float, df: float = np.inf) -> float:
     return float(special.stdtrit(df, (1 + level) / 2))
 
 
-def band_values(fit: Array, se: Array, multiple: float) -> Array:
+def band_values(fit: Array, se: Array, multiple: Array | float) -> Array:
     """Return estimates with a band, as the columns that `BAND` names."""
     return np.array([fit, se, fit - multiple * se, fit + multiple * se]).T
 

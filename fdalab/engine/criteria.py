@@ -30,6 +30,14 @@ class Score(Local):
     log_scale_variance: float = 0
     """How the log of that φ moves with the position, and its variance at a fixed one."""
 
+    def errors(self, least_curvature: float) -> tuple[Array, Array]:
+        """Return the errors of log φ and of the position, as multiples of independent N(0, 1)."""
+        assert self.log_scale_gradient is not None
+        sizes, axes = np.linalg.eigh(self.hessian)
+        root = axes / np.sqrt(np.maximum(sizes, least_curvature))
+        of_scale = np.append(self.log_scale_gradient @ root, np.sqrt(self.log_scale_variance))
+        return of_scale, np.column_stack([root, np.zeros(len(root))])
+
 
 @dataclass(frozen=True)
 class Criterion:

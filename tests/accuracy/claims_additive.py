@@ -79,6 +79,29 @@ def groups(rng, n, noise):
     }
 
 
+def few_groups(rng, n, noise):
+    """Here n counts the groups, which have 8 to 24 rows each."""
+    g = np.repeat(np.arange(n), rng.integers(8, 25, n))
+    x, z, levels = rng.uniform(size=len(g)), rng.uniform(size=n)[g], rng.normal(0, 0.7, n)[g]
+    data = {"x": x, "z": z, "g": pd.Categorical(g), "f": g % 2 == 1}
+    data["y"] = observe(rng, noise, curve(x) + levels, 0.5, x)
+    fit, new = fl.gam("y ~ f + s(x) + s(g, bs='re')", data), {"x": AT, "f": False, "g": n}
+    fresh = observe(rng, noise, curve(AT) + rng.normal(0, 0.7, len(AT)), 0.5, AT)
+    between = fl.gam("y ~ s(x) + s(z, k=4) + s(g, bs='re')", data)
+    return {
+        "`gam`, n groups: a null treatment is significant (5%)": fit.parametric["p-value"].iloc[1]
+        < 0.05,
+        "`gam`, n groups: so is a null smooth of a trait of theirs (5%)": between.p_values["s(z)"]
+        < 0.05,
+        "`gam`, n groups: `band` covers the population's curve (95%)": within(
+            fit.band(new, exclude=["s(g)"]), curve(AT)
+        ).mean(),
+        "`gam`, n groups: it covers a new group's observation (95%)": within(
+            fit.band(new, observation=True), fresh
+        ).mean(),
+    }
+
+
 def memory(rng, n, noise):
     t = np.arange(n) / n
     innovations = observe(rng, noise, np.zeros(n), 0.4, t)
@@ -145,6 +168,7 @@ TRIALS = [
     Trial(gaussian, (50, 500), 150),
     Trial(null_terms, (40, 400), 200),
     Trial(groups, (80, 400), 100),
+    Trial(few_groups, (6, 16), 300),
     Trial(memory, (100, 400), 40),
     Trial(other_errors, (60, 400), 30),
     Trial(families, (100, 500), 100, OWN_NOISE),

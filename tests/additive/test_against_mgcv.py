@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose
 
 import fdalab as fl
 from fdalab import course
+from tests.additive.comparing import assert_coefficients
 from tests.reference import chapter, from_r
 
 R = from_r("mgcv")
@@ -32,7 +33,7 @@ def test_model(r):
     assert fit.deviance_explained == pytest.approx(r["deviance_explained"], abs=1e-3)
 
     assert [name.replace("True", "TRUE") for name in fit.params.index] == r["coefficients"]
-    assert_allclose(fit.parametric, r["parametric"], rtol=0.02, atol=1e-3)
+    assert_coefficients(fit, r["parametric"])
     band = fit.band(NEW)  # a quarter of these rows lie outside the data
     assert_allclose(band["fit"], r["new"], rtol=0, atol=0.01 * r["sd"])
     assert_allclose(band["se"], r["new_se"], rtol=0.02)

@@ -6,6 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import fdalab as fl
+from tests.additive.comparing import assert_coefficients
 from tests.reference import chapter, from_r
 
 R = from_r("mgcv_more")
@@ -31,7 +32,7 @@ def test_model(r):
     assert_allclose(fit.smooth_terms[["edf", "Ref.df"]], table[:, :2], rtol=0, atol=0.03)
     assert_allclose(fit.smooth_terms.iloc[:, 2], table[:, 2], rtol=0.02, atol=1e-3)
     assert_allclose(fit.p_values, table[:, 3], rtol=0.1, atol=2e-5)
-    assert_allclose(fit.parametric, r["parametric"], rtol=0.02, atol=1e-3)
+    assert_coefficients(fit, r["parametric"])
     whole_terms = np.reshape(r["whole_terms"] or [], (-1, 3))
     assert_allclose(fit.parametric_terms, whole_terms, rtol=0.02, atol=1e-3)
     assert_allclose(fit.aic, np.nan if r["aic"] == "NA" else r["aic"], rtol=0, atol=0.2)
