@@ -18,7 +18,7 @@ from fdalab.core.penalized import factorise
 from fdalab.engine.posterior import Posterior
 from fdalab.terms.design import Design
 
-_MANY_DF = 20  # from here on a normal 95% band covers over 93.5%, and is left as it is
+_FEW_DF, _MANY_DF = 20, 30  # with many, a normal 95% band covers 94% and is left as it is
 _MANY_GROUPS = 50
 _FLAT = 1e-3  # a smaller curvature of the score may be only rounding
 
@@ -92,7 +92,8 @@ class FewGroups:
 
 def _df(variance_of_log: Array) -> Array:
     df = 2 / np.clip(variance_of_log, 1e-9, 2)
-    return np.where(df < _MANY_DF, df, np.inf)
+    with np.errstate(divide="ignore"):  # the allowance fades, so that a band has no step in it
+        return df / np.interp(df, [_FEW_DF, _MANY_DF], [1, 0])
 
 
 def widened(multiple: float, df: Array | float) -> Array:

@@ -85,6 +85,21 @@ def test_a_line_among_random_slopes_gets_the_t_test_of_the_slopes():
     assert_allclose(end[["lower", "upper"]].iloc[0], exact.confidence_interval(), rtol=1e-3)
 
 
+def test_a_band_has_no_step_where_the_allowance_ends():
+    fit = fl.gam("y ~ x + s(g, bs='re')", balanced(6)[0])
+    band = fit.band({"x": np.linspace(0, 20, 2000)}, exclude=["s(g)"])
+    multiples = ((band["upper"] - band["fit"]) / band["se"]).to_numpy()
+    assert_allclose(multiples[[0, -1]], stats.t.isf(0.025, [5, np.inf]), rtol=1e-3)
+    assert np.abs(np.diff(multiples)).max() < 0.005
+
+
+def test_a_variance_of_zero_has_no_limits():
+    data, _ = balanced(6)
+    data["y"] -= data.groupby("g", observed=True)["y"].transform("mean")
+    limits = fl.gam("y ~ s(g, bs='re')", data).variance_components.loc["s(g)"]
+    assert (limits["lower"], limits["upper"]) == (0, np.inf)
+
+
 def test_a_given_variance_needs_no_allowance():
     band = fl.gam("y ~ s(g, bs='re', sp=0.25)", balanced(4)[0]).band({"g": [0]}).iloc[0]
     assert band["upper"] - band["fit"] == pytest.approx(stats.norm.isf(0.025) * band["se"])

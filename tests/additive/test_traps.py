@@ -56,16 +56,16 @@ def test_anova_sees_a_treatment_of_whole_groups():
 
 
 def test_anova_tests_correlated_terms_between_groups_together():
-    rng, g = np.random.default_rng(0), np.repeat(np.arange(30), 8)
-    height = rng.normal(size=30)
+    rng, g = np.random.default_rng(0), np.repeat(np.arange(18), 8)
+    height = rng.normal(size=18)
     reach, level = rng.normal(height, 0.05), rng.normal(height, 0.5)
     data = {"g": pd.Categorical(g), "h": height[g], "r": reach[g], "y": rng.normal(level[g], 0.5)}
     smaller, larger = (fl.gam(f"y ~ {terms} + s(g, bs='re')", data) for terms in ("1", "h + r"))
     with pytest.warns(UserWarning, match="h, r"):
         p_value = fl.anova(smaller, larger).loc["larger", "p-value"]
     beta, v = larger.params[["h", "r"]], larger.covariance.loc[["h", "r"], ["h", "r"]]
-    wald = stats.f.sf(beta @ np.linalg.solve(v, beta) / 2, 2, round(larger.df_residual))
-    assert p_value == pytest.approx(wald, rel=0.01)
+    wald = stats.f.sf(beta @ np.linalg.solve(v, beta) / 2, 2, 18 - 3)
+    assert p_value == pytest.approx(wald, rel=0.01, abs=0)
 
 
 def test_a_rate_is_refused_by_nb_which_would_lose_its_overdispersion():
