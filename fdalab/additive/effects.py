@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from fdalab.additive.few_groups import widened
 from fdalab.additive.fitted import Fitted
 from fdalab.additive.indirect import rough_posterior
 from fdalab.core.arrows import Inverse
@@ -72,7 +71,7 @@ def effect(
         se, multiple = np.linalg.norm(spread, axis=1), coverage.multiple(spread)
     else:
         se, multiple = fit.standard_errors(matrix), band_multiple(coverage.level)
-    table = _table(fit, points, values, se, widened(multiple, fit.few_groups.df(matrix.variances)))
+    table = _table(fit, points, values, se, fit.few_groups.widened(multiple, se, matrix.variances))
     if not term.pointwise:
         _allow_for_bias(table, fit, [(smooth, matrix, 1)], coverage)
     if term.by is not None and smooth.level is not None:
@@ -109,10 +108,12 @@ def difference(
         design.matrix(fit.variables.like_row(int(row), points), labels) for row in rows
     )
     spread = np.sqrt(fit.dispersion) * _spread(fit.posterior.inverse, [first, second])
-    df = fit.few_groups.df(lambda inverse: np.sum(_spread(inverse, [first, second]) ** 2, axis=1))
-    multiple = widened(coverage.multiple(spread), df)
+    se = np.linalg.norm(spread, axis=1)
+    multiples = fit.few_groups.widened(
+        coverage.multiple(spread), se, lambda v: np.sum(_spread(v, [first, second]) ** 2, axis=1)
+    )
     values = first.times(fit.posterior.beta) - second.times(fit.posterior.beta)
-    table = _table(fit, points, values, np.linalg.norm(spread, axis=1), multiple)
+    table = _table(fit, points, values, se, multiples)
     if not term.pointwise:
         sides = zip(rows, (first, second), (1, -1), strict=True)
         parts = [

@@ -19,8 +19,10 @@ from fdalab.engine.posterior import Posterior
 from fdalab.terms.design import Design
 
 _FEW_DF, _MANY_DF = 20, 30  # with many, a normal 95% band covers 94% and is left as it is
-_MANY_GROUPS = 50
+_MANY_GROUPS = 50  # some of their degrees of freedom go to the terms that differ between them
 _FLAT = 1e-3  # a smaller curvature of the score may be only rounding
+
+Variances = Callable[[Inverse], Array]
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,16 +33,23 @@ class FewGroups:
     """
 
     posterior: Posterior
+    dispersion: float
     positions: Indices
     """Which of the posterior's `parts` are those terms' penalties Sⱼ."""
+    between: float
+    """The fewest df that any of them has between its groups."""
 
     @classmethod
-    def of(cls, design: Design, posterior: Posterior) -> "FewGroups":
+    def of(cls, design: Design, posterior: Posterior, dispersion: float) -> "FewGroups":
         theirs = np.zeros(len(posterior.beta), dtype=bool)
         for smooth in design.smooths if posterior.score.scale is not None else ():
-            few = smooth.term.random and smooth.n_groups <= _MANY_GROUPS
-            theirs[design.columns[smooth.label]] = few
-        return cls(posterior, np.flatnonzero(~posterior.parts[:, ~theirs].any(axis=1)))
+            groups = smooth.n_groups if smooth.term.continuous else smooth.size
+            theirs[design.columns[smooth.label]] = smooth.term.random and groups <= _MANY_GROUPS
+        positions = np.flatnonzero(~posterior.parts[:, ~theirs].any(axis=1))
+        parts = posterior.parts[positions]
+        ranks = np.array([added_rank(posterior, design, np.flatnonzero(each)) for each in parts])
+        between = min(ranks[ranks > 0], default=np.inf)
+        return cls(posterior, dispersion, positions[(ranks > 0) & (between < _MANY_DF)], between)
 
     @property
     def parts(self) -> Array:
@@ -61,22 +70,29 @@ class FewGroups:
         of_scale, of_position = self.posterior.score.errors(_FLAT)
         return of_scale, of_position[self.positions]
 
-    def df(
-        self,
-        variances: Callable[[Inverse], Array],
-        more: Array | float = 0,
-        more_by_part: Array | float = 0,
-    ) -> Array | float:
-        """Return the df of each φ (x'Vx + `more`), where `variances` turns a V into those x'Vx.
+    def df(self, se: Array, variances: Variances, more: Array | float = 0) -> Array | float:
+        """Return the df of each standard error, where se² is φ x'Vx and perhaps something more.
 
-        `more_by_part` is how much of `more` is due to each of the `parts`.
+        `variances` turns any V into those x'Vx. `more` is what each of the `parts` adds, over φ.
         """
         if not len(self.positions):
             return np.inf
-        total, (of_scale, of_lam) = variances(self.posterior.inverse) + more, self._errors
-        by_part = np.array([variances(change) for change in self._changes]) + more_by_part
-        shares = by_part / np.where(total > 0, total, 1)
+        of_scale, of_lam = self._errors
+        by_part = np.array([variances(change) for change in self._changes]) + more
+        shares = self.dispersion * by_part / np.where(se > 0, se**2, 1)
         return _df(np.sum((of_scale - shares.T @ of_lam) ** 2, axis=1))
+
+    def widened(
+        self, multiple: float, se: Array, variances: Variances, more: Array | float = 0
+    ) -> Array:
+        """Return a band's multiples of `se`, each as rare in a t as `multiple` is in a normal."""
+        # For a group's own effect, the formula's df go to zero with the variance. But it is only
+        # that variance's logarithm that is unknown: the variance is known to be small.
+        df = np.maximum(self.df(se, variances, more), _df(np.array(2 / self.between)))
+        multiples, few = np.full(len(se), multiple), np.broadcast_to(np.isfinite(df), len(se))
+        if few.any():
+            multiples[few] = -special.stdtrit(df[few], special.ndtr(-multiple))
+        return multiples
 
     def joint_df(self, contrasts: Array, at: Indices) -> float:
         """Return the df for testing that the `contrasts` of some coefficients are all zero."""
@@ -91,11 +107,15 @@ class FewGroups:
 
 
 def _df(variance_of_log: Array) -> Array:
-    df = 2 / np.clip(variance_of_log, 1e-9, 2)
-    with np.errstate(divide="ignore"):  # the allowance fades, so that a band has no step in it
-        return df / np.interp(df, [_FEW_DF, _MANY_DF], [1, 0])
+    with np.errstate(divide="ignore"):
+        df = np.maximum(2 / variance_of_log, 1)
+        return df / np.interp(df, [_FEW_DF, _MANY_DF], [1, 0])  # so that a band has no step in it
 
 
-def widened(multiple: float, df: Array | float) -> Array:
-    """Return the multiples of a t that are as rare as this one of a normal."""
-    return np.where(np.isinf(df), multiple, -special.stdtrit(df, special.ndtr(-multiple)))
+def added_rank(posterior: Posterior, design: Design, at: Indices) -> int:
+    """Return how many dimensions some coefficients add to the unpenalised ones."""
+    own = np.isin(np.arange(len(posterior.beta)), at)
+    sizes = posterior.gram.diagonal()
+    ridge = 1e-10 * own * np.where(sizes > 0, sizes, 1)
+    inverse = posterior.gram.plus(ridge).inverse(among=own | ~design.penalties.any(axis=0))
+    return round(len(at) - ridge @ inverse.on_arrow.diagonal())

@@ -69,7 +69,7 @@ class Fitted(Frozen):
 
     @cached_property
     def few_groups(self) -> FewGroups:
-        return FewGroups.of(self.design, self.posterior)
+        return FewGroups.of(self.design, self.posterior, self.dispersion)
 
     @cached_property
     def dispersion(self) -> float:

@@ -7,8 +7,8 @@ from itertools import product
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
-from fdalab.additive.few_groups import widened
 from fdalab.additive.fitted import Fitted
 from fdalab.core.checks import Array, check_choice
 from fdalab.core.factors import Factor
@@ -32,8 +32,9 @@ def predict(
     matrix, values = _linear_predictor(fit, variables, labels, predictor)
     values = values[:, None]
     if level is not None:
-        multiple = widened(band_multiple(level), fit.few_groups.df(matrix.variances))
-        values = band_values(values[:, 0], fit.standard_errors(matrix), multiple)
+        se = fit.standard_errors(matrix)
+        multiples = fit.few_groups.widened(band_multiple(level), se, matrix.variances)
+        values = band_values(values[:, 0], se, multiples)
     if on == "sd":
         sd = np.exp(values[:, :1])
         values = np.hstack([sd, values[:, 1:2] * sd, np.exp(values[:, 2:])])
@@ -46,25 +47,28 @@ def observation_band(
     """Return the mean, and the standard deviation and quantiles of a new response of weight one."""
     family, design = fit.family, fit.design
     variables = _read(fit, new, _without(fit, design.columns, exclude))
-    etas, errors, normal = [], [], band_multiple(level)
-    for predictor in range(family.n_predictors):
-        labels = _without(fit, design.labels(predictor), exclude)
-        matrix, eta = _linear_predictor(fit, variables, labels, predictor)
-        of_groups = _of_new_groups(fit, variables, labels)
-        more = of_groups[0] + _of_sparse_curves(fit, variables, labels) / fit.dispersion
-        more += family.linear  # normal noise simply adds its variance
-        se = np.sqrt(fit.standard_errors(matrix) ** 2 + fit.dispersion * more)
-        multiple = widened(normal, fit.few_groups.df(matrix.variances, more, of_groups[1:]))
-        if family.linear:
-            multiple = np.maximum(multiple, band_multiple(level, fit.df_residual))
-            return variables.with_gaps(band_values(eta, se, multiple))
-        etas.append(eta)
-        errors.append(se * multiple / normal)
+    terms = [_without(fit, design.labels(each), exclude) for each in range(family.n_predictors)]
+    matrices, etas, errors = [], np.empty((len(terms), len(variables))), []
+    of_groups = [_of_new_groups(fit, variables, labels) for labels in terms]
+    for predictor, labels in enumerate(terms):
+        matrix, etas[predictor] = _linear_predictor(fit, variables, labels, predictor)
+        unknown = fit.dispersion * of_groups[predictor][0] + _of_sparse_curves(
+            fit, variables, labels
+        )
+        matrices.append(matrix)
+        errors.append(np.sqrt(fit.standard_errors(matrix) ** 2 + unknown))
+    se = np.hypot(errors[0], _noise(family, etas, fit.dispersion))
+    multiples = fit.few_groups.widened(
+        band_multiple(level), se, matrices[0].variances, of_groups[0][1:]
+    )
+    if family.linear:
+        multiples = np.maximum(multiples, band_multiple(level, fit.df_residual))
+        return variables.with_gaps(band_values(etas[0], se, multiples))
     mean = _as_means(etas[0][:, None], family)[:, 0]
-    results, centres, sizes = np.full((len(mean), 4), np.nan), np.array(etas), np.array(errors)
-    possible = np.flatnonzero(np.isfinite(mean))
+    results, sizes = np.full((len(mean), 4), np.nan), np.array(errors)
+    possible, tails = np.flatnonzero(np.isfinite(mean)), special.ndtr(-np.minimum(multiples, 7))
     for rows in (possible[part] for part in blocks(len(possible), 400) if len(possible)):
-        spread = _mixed_over_eta(family, centres[:, rows], sizes[:, rows], fit.dispersion, level)
+        spread = _mixed_over_eta(family, etas[:, rows], sizes[:, rows], fit.dispersion, tails[rows])
         results[rows] = np.transpose([mean[rows], *spread])
     return variables.with_gaps(results)
 
@@ -171,13 +175,19 @@ def _as_means(values: Array, family: Family) -> Array:
     return means
 
 
+def _noise(family: Family, etas: Array, scale: float) -> Array:
+    """Return a response's standard deviation, carried to the link scale."""
+    with np.errstate(all="ignore"):  # a mean may be out of the family's range
+        sd = np.sqrt(scale * family.variance(etas[0] if len(etas) == 1 else etas))
+        return sd / np.abs(family.link.expand(etas[0], 1)[1])
+
+
 def _mixed_over_eta(
-    family: Family, etas: Array, errors: Array, scale: float, level: float
+    family: Family, etas: Array, errors: Array, scale: float, tails: Array
 ) -> tuple[Array, Array, Array]:
     """Return a response's sd and two quantiles, where each η is normal with a standard error."""
     # The nodes must be closer than the noise is wide, which a new group's η can dwarf.
-    centre = etas[0] if len(etas) == 1 else etas
-    noise = np.sqrt(scale * family.variance(centre)) / np.abs(family.link.expand(etas[0], 1)[1])
+    noise = _noise(family, etas, scale)
     counts = [int(np.clip(20 * np.max(errors[0] / noise, initial=0), 11, 401)), 11][: len(etas)]
     grid = np.array(list(product(*(np.linspace(-5, 5, count) for count in counts)))).T
     eta = etas[:, None] + errors[:, None] * grid[..., None]
@@ -189,13 +199,13 @@ def _mixed_over_eta(
         mean = np.nansum(chances * mu, axis=0)
         sd = np.sqrt(np.nansum(chances * (scale * family.variance(eta) + (mu - mean) ** 2), axis=0))
 
-        def quantile(share: float) -> Array:
+        def quantile(share: Array) -> Array:
             def reached(y: Array) -> Array:
                 return np.nansum(chances * family.below(y, eta, scale), axis=0) >= share
 
             # Bisection, within Chebyshev's bounds, on a scale that suits a very skewed response.
             centre = np.median(mu, axis=0)
-            unit, reach = np.fmin(sd, np.abs(centre) + 1e-300), sd / np.sqrt(min(share, 1 - share))
+            unit, reach = np.fmin(sd, np.abs(centre) + 1e-300), sd / np.sqrt(tails)
             under, over = (np.arcsinh((mean + r).clip(low, high) / unit) for r in (-reach, reach))
             for _ in range(45):
                 middle = (under + over) / 2
@@ -205,4 +215,4 @@ def _mixed_over_eta(
             whole = np.floor(above + 1e-9 * unit)  # where a count, or an exact zero, makes a jump
             return np.where(whole >= below - 1e-9 * unit, whole, above)
 
-        return sd, quantile((1 - level) / 2), quantile((1 + level) / 2)
+        return sd, quantile(tails), quantile(1 - tails)

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from fdalab.additive.few_groups import added_rank
 from fdalab.additive.fitted import Fitted
 from fdalab.additive.mixtures import mixture_tail
 from fdalab.core.checks import Array, Indices
@@ -30,7 +31,8 @@ def parametric_estimates(fit: Fitted) -> tuple[Array, Array]:
 def parametric_df(fit: Fitted) -> Array:
     """Return the df that few groups leave for each parametric coefficient."""
     at, mixing = fit.design.parametric_columns, fit.design.parametric_mixing
-    df = fit.few_groups.df(lambda inverse: np.sum((mixing @ inverse.root_of(at)) ** 2, axis=1))
+    se = np.linalg.norm(parametric_estimates(fit)[1], axis=1)
+    df = fit.few_groups.df(se, lambda v: np.sum((mixing @ v.root_of(at)) ** 2, axis=1))
     return np.broadcast_to(df, len(mixing))
 
 
@@ -119,7 +121,7 @@ def _smooth_test(fit: Fitted, smooth: Smooth) -> tuple[float, float, float]:
         # test allows for.
         if posterior.edf[at].sum() < _NEARLY_GONE:
             p_value = max(p_value, tail(*_test_beside_random_terms(posterior.dense, at, 1)))
-    return _rank(posterior, fit.design, at), statistic / fit.dispersion, p_value
+    return max(added_rank(posterior, fit.design, at), 1), statistic / fit.dispersion, p_value
 
 
 def _patterns(posterior: Posterior, at: Indices, first: Array) -> tuple[Array, float]:
@@ -185,15 +187,6 @@ def _test_beside_random_terms(
     roots = np.sqrt(posterior.penalty[sets])
     shrunk = posterior.inverse.on_arrow.part(sets) * roots[:, None] * roots[..., None]
     return float(statistic), 1 - np.linalg.eigvalsh(shrunk).ravel()
-
-
-def _rank(posterior: Posterior, design: Design, at: Indices) -> float:
-    """Return how many dimensions a term adds to the unpenalised ones."""
-    own = np.isin(np.arange(len(posterior.beta)), at)
-    sizes = posterior.gram.diagonal()
-    ridge = 1e-10 * own * np.where(sizes > 0, sizes, 1)
-    inverse = posterior.gram.plus(ridge).inverse(among=own | ~design.penalties.any(axis=0))
-    return float(max(round(len(at) - ridge @ inverse.on_arrow.diagonal()), 1))
 
 
 def variance_components(fit: Fitted) -> pd.DataFrame:

@@ -100,6 +100,32 @@ def test_a_variance_of_zero_has_no_limits():
     assert (limits["lower"], limits["upper"]) == (0, np.inf)
 
 
+def test_a_small_variance_leaves_the_groups_their_own_df():
+    data, _ = balanced(8)
+    means = data.groupby("g", observed=True)["y"].transform("mean")
+    data["y"] -= means
+    between, within = ROWS * means.var(ddof=0) * 8 / 7, data["y"] @ data["y"] / (8 * ROWS - 8)
+    data["y"] += means * np.sqrt(1.1 * within / between)  # so that F is 1.1
+    effects = fl.gam("y ~ s(g, bs='re')", data).effect("s(g)")
+    assert_allclose((effects["upper"] - effects["fit"]) / effects["se"], stats.t.isf(0.025, 7))
+
+
+def test_a_new_groups_count_has_one_sd_and_nested_bands():
+    data, _ = balanced(4)
+    fit = fl.gam("n ~ s(g, bs='re')", data.assign(n=np.exp(1 + data["y"]).round()), "poisson")
+    with pytest.warns(UserWarning, match="has not seen"):
+        bands = pd.concat(fit.band({"g": [99]}, p, observation=True) for p in (0.5, 0.9, 0.99))
+    assert np.ptp(bands["se"]) == 0
+    assert np.all(np.diff(bands["upper"]) > 0)
+
+
+def test_a_random_term_that_a_factor_repeats_costs_no_df():
+    data, _ = balanced(5)
+    fit = fl.gam("y ~ g + s(g, bs='re')", data)
+    expected = 2 * stats.t.sf(fit.parametric["t value"].abs(), 5 * ROWS - 5)
+    assert_allclose(fit.parametric["p-value"], expected, rtol=1e-4)
+
+
 def test_a_given_variance_needs_no_allowance():
     band = fl.gam("y ~ s(g, bs='re', sp=0.25)", balanced(4)[0]).band({"g": [0]}).iloc[0]
     assert band["upper"] - band["fit"] == pytest.approx(stats.norm.isf(0.025) * band["se"])
