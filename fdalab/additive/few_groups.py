@@ -18,7 +18,7 @@ from fdalab.core.penalized import factorise
 from fdalab.engine.posterior import Posterior
 from fdalab.terms.design import Design
 
-_FEW_DF, _MANY_DF = 20, 30  # with many, a normal 95% band covers 94% and is left as it is
+FEW_DF, _MANY_DF = 20, 30  # with many, a normal 95% band covers 94% and is left as it is
 _MANY_GROUPS = 50  # some of their degrees of freedom go to the terms that differ between them
 _FLAT = 1e-3  # a smaller curvature of the score may be only rounding
 
@@ -109,7 +109,7 @@ class FewGroups:
 def _df(variance_of_log: Array) -> Array:
     with np.errstate(divide="ignore"):
         df = np.maximum(2 / variance_of_log, 1)
-        return df / np.interp(df, [_FEW_DF, _MANY_DF], [1, 0])  # so that a band has no step in it
+        return df / np.interp(df, [FEW_DF, _MANY_DF], [1, 0])  # so that a band has no step in it
 
 
 def added_rank(posterior: Posterior, design: Design, at: Indices) -> int:

@@ -10,6 +10,7 @@ import pandas as pd
 
 from fdalab.additive import diagnostics, effects, panels, prediction, significance
 from fdalab.additive.comparison import compare
+from fdalab.additive.few_groups import FEW_DF
 from fdalab.additive.fitted import Fitted
 from fdalab.additive.symptoms import symptoms
 from fdalab.core.checks import Array
@@ -248,7 +249,7 @@ class GAM(Fit):
                 f"The lines in {', '.join(overlapping)} are left to the other terms, which could "
                 "make them too. The fit does not depend on that choice, but each term's test does."
             )
-        if np.isfinite(fewest := significance.parametric_df(fit).min(initial=np.inf)):
+        if (fewest := significance.parametric_df(fit).min(initial=np.inf)) <= FEW_DF:
             notes.append(
                 "The variance between groups is estimated from few of them. Tests and bands allow "
                 f"for that by Satterthwaite's degrees of freedom, down to {fewest:.1f}."

@@ -129,3 +129,8 @@ def test_a_random_term_that_a_factor_repeats_costs_no_df():
 def test_a_given_variance_needs_no_allowance():
     band = fl.gam("y ~ s(g, bs='re', sp=0.25)", balanced(4)[0]).band({"g": [0]}).iloc[0]
     assert band["upper"] - band["fit"] == pytest.approx(stats.norm.isf(0.025) * band["se"])
+
+
+def test_the_summary_quotes_no_df_that_have_been_faded_out():
+    fit = fl.gam("y ~ f + s(g, bs='re')", balanced(30)[0])  # 28 df, which fade to 140
+    assert "Satterthwaite" not in str(fit.summary())
